@@ -1,0 +1,1 @@
+"""Arrays in, models out: no HTTP, no SQL, no settings."""

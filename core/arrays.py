@@ -1,0 +1,11 @@
+"""Short names for the array types that the core passes around."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+# Unsigned, so that kernels index with them without a test for negative values.
+Indexes = NDArray[np.uint32]

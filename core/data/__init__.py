@@ -1,0 +1,1 @@
+"""What a model is trained on: its features, its rows and their folds."""

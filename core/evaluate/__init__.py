@@ -1,0 +1,1 @@
+"""Metrics, validation and the training report."""

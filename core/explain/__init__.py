@@ -1,0 +1,1 @@
+"""A model in terms that people can read."""

@@ -1,0 +1,1 @@
+"""The tree type, the model and its JSON document."""

@@ -1,0 +1,1 @@
+"""The HTTP API, the database and the worker."""
