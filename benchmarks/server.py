@@ -1,0 +1,131 @@
+"""A real `treeserve serve` on a scratch database, and the memory that it uses."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import httpx
+import psutil
+
+from benchmarks.tables import BenchmarkTable
+
+READY_TIMEOUT_SECONDS = 120
+SAMPLE_SECONDS = 0.02
+
+
+class Server:
+    """Listens on a free loopback port. `environment` adds to this process's variables."""
+
+    def __init__(self, folder: Path, environment: dict[str, str]) -> None:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self._port = probe.getsockname()[1]
+        self._log = folder / "server.log"
+        database = {"TREESERVE_DATABASE_URL": f"sqlite:///{folder}/treeserve.db"}
+        self._environment = os.environ | database | environment
+        self.client = httpx.Client(base_url=f"http://127.0.0.1:{self._port}", timeout=None)
+
+    def start(self) -> float:
+        """Return the seconds until the server is ready."""
+        command = [Path(sys.executable).with_name("treeserve"), "serve", f"--port={self._port}"]
+        started = time.perf_counter()
+        with self._log.open("ab") as log:
+            self.process = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log)
+        while self.process.poll() is None and time.perf_counter() - started < READY_TIMEOUT_SECONDS:
+            with suppress(httpx.TransportError):
+                if self.client.get("/health/ready").is_success:
+                    return time.perf_counter() - started
+            time.sleep(SAMPLE_SECONDS)
+        raise RuntimeError(f"The server did not become ready:\n{self._log.read_text()}")
+
+    def stop(self) -> None:
+        self.process.terminate()
+        self.process.wait()
+
+    def call(self, method: str, path: str, **options: Any) -> Any:
+        response = self.client.request(method, path, **options)
+        if response.is_error:
+            raise RuntimeError(f"{method} {path} gave {response.status_code}: {response.text}")
+        return response.json()
+
+    def upload(self, table: BenchmarkTable) -> None:
+        with table.parquet().open("rb") as file:
+            self.call("POST", "/v1/datasets", params={"name": table.name}, content=file)
+
+    def train(self, table: BenchmarkTable, **request: Any) -> float:
+        """Return the seconds from submission to stored version. The model has the table's name."""
+        request |= {"model": table.name, "dataset": table.name, "target": table.target}
+        started = time.perf_counter()
+        job = self.call("POST", "/v1/jobs?wait=600", json=request)
+        while job["state"] in ("queued", "running"):
+            job = self.call("GET", f"/v1/jobs/{job['id']}?wait=600")
+        if job["state"] != "succeeded":
+            raise RuntimeError(f"The job on {table.name} {job['state']}: {job['error']}")
+        return time.perf_counter() - started
+
+    def report(self, table: BenchmarkTable) -> Any:
+        return self.call("GET", f"/v1/models/{table.name}@latest")["report"]
+
+
+@contextmanager
+def running_server(**environment: str) -> Iterator[Server]:
+    with tempfile.TemporaryDirectory() as folder:
+        server = Server(Path(folder), environment)
+        try:
+            server.start()
+            yield server
+        finally:
+            server.stop()
+
+
+@dataclass
+class PeakMemory:
+    """Resident bytes of a process and its descendants, sampled every 20 ms."""
+
+    root: psutil.Process
+    total: int = 0
+    _peaks: dict[int, int] = field(default_factory=dict)
+    _first_cpu: dict[int, float] = field(default_factory=dict)
+    _cpu_used: dict[int, float] = field(default_factory=dict)
+
+    @property
+    def busiest(self) -> int:
+        """The peak of the process that used most CPU time: during a job, the one that trains."""
+        return self._peaks[max(self._cpu_used, key=self._cpu_used.__getitem__)]
+
+    def sample(self) -> None:
+        total = 0
+        for process in [self.root, *self.root.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                pid, size, cpu = process.pid, process.memory_info().rss, process.cpu_times().user
+                total += size
+                self._peaks[pid] = max(size, self._peaks.get(pid, 0))
+                self._cpu_used[pid] = cpu - self._first_cpu.setdefault(pid, cpu)
+        self.total = max(self.total, total)
+
+
+@contextmanager
+def peak_memory(server: Server) -> Iterator[PeakMemory]:
+    peak = PeakMemory(psutil.Process(server.process.pid))
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(SAMPLE_SECONDS):
+            peak.sample()
+
+    peak.sample()
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield peak
+    finally:
+        done.set()
+        watcher.join()
