@@ -1,0 +1,1 @@
+"""Stored models: their versions, aliases, documents and views."""

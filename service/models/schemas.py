@@ -1,0 +1,69 @@
+"""What the model routes accept and give."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from core.data.spec import Feature, Label, Task
+from core.evaluate.report import Metrics, Notice, Report
+
+
+class ModelSummary(BaseModel):
+    model: str
+    versions: int = Field(description="How many are stored.")
+    latest: int
+    aliases: dict[str, int] = Field(description="The version that each alias points at.")
+
+
+class VersionSummary(BaseModel):
+    model: str
+    version: int
+    aliases: list[str]
+    method: str
+    task: Task
+    sha256: str = Field(description="Of the document.")
+    created_at: datetime
+
+
+class VersionView(VersionSummary):
+    target: str
+    classes: list[Label] | None = Field(description="Null for regression.")
+    features: list[Feature]
+    request: dict[str, Any] | None = Field(
+        description="The job that makes this version, with every default filled in. "
+        "Null for an import."
+    )
+    report: Report
+
+
+class AliasView(BaseModel):
+    model: str
+    alias: str
+    version: int
+
+
+class Evaluation(BaseModel):
+    model: str
+    version: int
+    dataset: str = Field(description="The dataset's id.")
+    metrics: Metrics
+    warnings: list[Notice]
+
+
+class _Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class AliasRequest(_Body):
+    version: int = Field(ge=1, le=999_999_999)
+
+
+class PruneRequest(_Body):
+    cp: float = Field(ge=0, description="At least the `min_cp` that the tree was grown with.")
+    release: bool = Field(default=False, description="Move `live` to the new version.")
+
+
+class EvaluationRequest(_Body):
+    dataset: str = Field(description="A name or an id.")
+    weight: str | None = Field(default=None, description="A column of row weights.")
