@@ -1,0 +1,53 @@
+"""The HTTP application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+
+from service import health, problems
+from service.database import Database
+from service.settings import Settings
+
+
+def create_app(settings: Settings) -> FastAPI:
+    app = _App(
+        title="treeserve",
+        summary="Train decision trees and serve their predictions.",
+        version=version("treeserve"),
+        lifespan=_lifespan,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.settings = settings
+    app.state.database = Database(settings.database_url)
+    problems.add_handlers(app)
+    for router in (health.router,):
+        app.include_router(router, responses=_ERRORS)
+    return app
+
+
+_ERRORS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": problems.Problem, "description": "The request needs correcting."},
+    "5XX": {"model": problems.Problem, "description": "The server or its database failed."},
+}
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """FastAPI gives errors their route's media type, but ours are always problem details."""
+        schema = super().openapi()
+        content = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+        for operations in schema["paths"].values():
+            for operation in operations.values():
+                for status in _ERRORS:
+                    operation["responses"][status]["content"] = content
+        return schema
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    yield
+    app.state.database.close()

@@ -1,0 +1,80 @@
+"""Large values, kept in the database in chunks so that neither side holds one whole.
+
+A blob is written chunk by chunk, and counts once a record refers to it. The rest are swept.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from typing import IO
+
+import zstandard
+from sqlalchemy import delete, exists, insert, select, update
+
+from service.clock import now
+from service.database import Database
+from service.errors import NotFound
+from service.records import BlobRecord, ChunkRecord, Record
+
+CHUNK_BYTES = 4 * 2**20
+GRACE_SECONDS = 600  # how long a writer has between its last chunk and its record
+
+
+class CorruptBlob(Exception):
+    """What was read is not what was stored."""
+
+
+def store(database: Database, source: IO[bytes], compress: bool) -> int:
+    with database.write() as session:
+        created = insert(BlobRecord).values(compressed=compress).returning(BlobRecord.id)
+        blob_id = session.execute(created).scalar_one()
+    touch = update(BlobRecord).where(BlobRecord.id == blob_id).values(written_at=now())
+    digest, position = hashlib.sha256(), 0
+    while data := source.read(CHUNK_BYTES):
+        digest.update(data)
+        stored = zstandard.compress(data) if compress else data
+        position += 1
+        with database.write() as session:
+            session.add(ChunkRecord(blob_id=blob_id, position=position, data=stored))
+            session.execute(touch.values(chunks=position, sha256=digest.hexdigest()))
+    return blob_id
+
+
+def chunks(database: Database, blob_id: int) -> Iterator[bytes]:
+    """The stored bytes in order. No connection is held between chunks."""
+    deleted = NotFound("The data was deleted while it was being read.")
+    with database.read() as session:
+        blob = session.get(BlobRecord, blob_id)
+    if blob is None:
+        raise deleted
+    digest = hashlib.sha256()
+    for position in range(1, blob.chunks + 1):
+        with database.read() as session:
+            chunk = session.get(ChunkRecord, (blob_id, position))
+        if chunk is None:
+            raise deleted
+        data = zstandard.decompress(chunk.data) if blob.compressed else chunk.data
+        digest.update(data)
+        # Before the last chunk leaves, so that a corrupt download is also a short one.
+        if position == blob.chunks and digest.hexdigest() != blob.sha256:
+            raise CorruptBlob(f"Blob {blob_id} does not match its SHA-256.")
+        yield data
+
+
+def read(database: Database, blob_id: int) -> bytes:
+    return b"".join(chunks(database, blob_id))
+
+
+def sweep(database: Database, grace_seconds: float = GRACE_SECONDS) -> int:
+    """Delete the blobs that no record refers to and nobody is writing; return how many."""
+    orphaned = [BlobRecord.written_at <= now(-grace_seconds)] + [
+        ~exists().where(key.parent == BlobRecord.id)
+        for table in Record.metadata.tables.values()
+        for key in table.foreign_keys
+        if key.column.table is BlobRecord.__table__ and table is not ChunkRecord.__table__
+    ]
+    with database.read() as session:
+        orphans = session.scalars(select(BlobRecord.id).where(*orphaned)).all()
+    for blob_id in orphans:
+        with database.write() as session:
+            session.execute(delete(BlobRecord).where(BlobRecord.id == blob_id, *orphaned))
+    return len(orphans)

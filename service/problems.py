@@ -1,0 +1,119 @@
+"""Every error as RFC 9457 problem details."""
+
+import logging
+import reprlib
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from core.errors import InvalidInput, pointer_to
+from service.database import OUTAGES, reason_for
+from service.errors import Refusal
+
+MEDIA_TYPE = "application/problem+json"
+MAX_LISTED_ERRORS = 20
+
+log = logging.getLogger(__name__)
+
+
+class FieldError(BaseModel):
+    pointer: str = Field(description="A JSON pointer into the body, or /NAME for a parameter.")
+    detail: str
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    errors: list[FieldError]
+
+
+def problem(
+    status: int,
+    detail: str,
+    errors: Sequence[FieldError] = (),
+    headers: Mapping[str, str] | None = None,
+) -> Response:
+    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, errors=[*errors])
+    return Response(orjson.dumps(body.model_dump()), status, headers, MEDIA_TYPE)
+
+
+def add_handlers(app: FastAPI) -> None:
+    app.exception_handler(InvalidInput)(_invalid_input)
+    app.exception_handler(RequestValidationError)(_invalid_request)
+    app.exception_handler(Refusal)(_refusal)
+    app.exception_handler(HTTPException)(_unroutable)
+    app.exception_handler(ClientDisconnect)(_disconnected)
+    for outage in OUTAGES:
+        app.exception_handler(outage)(_outage)
+    app.exception_handler(Exception)(_bug)
+
+
+async def _invalid_input(_: Request, error: InvalidInput) -> Response:
+    return problem(422, error.detail, [FieldError(pointer=error.pointer, detail=error.detail)])
+
+
+async def _invalid_request(_: Request, error: RequestValidationError) -> Response:
+    errors = [_field_error(each, error.body) for each in error.errors()[:MAX_LISTED_ERRORS]]
+    return problem(422, " ".join(each.detail for each in errors), errors)
+
+
+async def _refusal(_: Request, error: Refusal) -> Response:
+    return problem(error.status, error.detail)
+
+
+async def _unroutable(request: Request, error: HTTPException) -> Response:
+    detail = error.detail
+    if error.status_code in (404, 405):
+        detail = f"There is no {request.method} {request.url.path}; /docs lists the calls."
+    return problem(error.status_code, detail, headers=error.headers)
+
+
+async def _disconnected(_: Request, __: ClientDisconnect) -> Response:
+    return problem(400, "The connection closed before the whole body arrived.")
+
+
+async def _outage(_: Request, error: Exception) -> Response:
+    log.warning("The database is unavailable: %s", reason_for(error))
+    detail = "The database is unavailable; try again shortly."
+    return problem(503, detail, headers={"Retry-After": "1"})
+
+
+async def _bug(_: Request, __: Exception) -> Response:
+    return problem(500, "The server failed; its log has the cause.")
+
+
+def _field_error(error: Mapping[str, Any], body: object) -> FieldError:
+    source, *path = error["loc"]
+    if source == "body":
+        path = _without_union_tags(path, body, absent=error["type"] == "missing")
+    field = ".".join(map(str, path)) or "The body"
+    match error["type"]:
+        case "missing":
+            detail = f"{field} is required."
+        case "extra_forbidden":
+            detail = f"{field} is not a known field; correct or remove it (/docs lists the fields)."
+        case "value_error":
+            detail = f"{field}: {str(error['ctx']['error']).rstrip('.')}."
+        case _:
+            detail = f"{field}: {error['msg']}; got {reprlib.repr(error['input'])}."
+    return FieldError(pointer=pointer_to(*path), detail=detail)
+
+
+def _without_union_tags(path: list[Any], body: Any, absent: bool) -> list[Any]:
+    """pydantic's path also names the member of each union that it tried, which no body holds."""
+    steps = []
+    for step in path[:-1] if absent else path:
+        in_list = isinstance(body, list) and isinstance(step, int) and step < len(body)
+        if in_list or (isinstance(body, dict) and step in body):
+            steps.append(step)
+            body = body[step]
+    return steps + path[-1:] if absent else steps

@@ -1,0 +1,32 @@
+"""Settings, read from TREESERVE_* variables."""
+
+from pydantic import Field, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+from sqlalchemy import make_url
+from sqlalchemy.exc import ArgumentError
+
+from service.cpus import usable_cpus
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="TREESERVE_", env_ignore_empty=True)
+
+    database_url: str = Field(default="sqlite:///treeserve.db", repr=False)
+    threads: int = Field(default_factory=usable_cpus, ge=1, le=1024)
+    lease_seconds: float = Field(default=15, ge=1, le=3600)
+    max_upload_bytes: int = Field(default=2 * 2**30, ge=1)
+
+    @field_validator("database_url")
+    @classmethod
+    def _name_the_driver(cls, text: str) -> str:
+        remedy = "use sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE"
+        try:
+            url = make_url(text)
+        except (ArgumentError, ValueError):
+            raise ValueError(f"this is not a URL; {remedy}") from None
+        if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+            return url.set(drivername="postgresql+psycopg").render_as_string(hide_password=False)
+        # The API and the worker are separate processes, so they cannot share a database in memory.
+        if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
+            raise ValueError(remedy)
+        return text

@@ -1,0 +1,5 @@
+import signal
+
+
+def run() -> None:
+    signal.pause()
