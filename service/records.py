@@ -73,6 +73,10 @@ class DatasetRecord(Record):
     created_at: Mapped[Timestamp]
 
 
+class JobKind(StrEnum):
+    TRAINING = "training"
+
+
 class JobState(StrEnum):
     QUEUED = "queued"
     RUNNING = "running"

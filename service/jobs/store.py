@@ -1,0 +1,83 @@
+"""The callers' side of the queue: submit, find and cancel."""
+
+import hashlib
+import json
+import reprlib
+from collections.abc import Callable
+from typing import TypeVar
+
+from pydantic import BaseModel
+from sqlalchemy import select, update
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from core.errors import InvalidInput
+from service.database import Database
+from service.errors import Conflict, NotFound
+from service.jobs.queue import ended
+from service.names import is_name
+from service.records import JobKind, JobRecord, JobState
+
+Request = TypeVar("Request", bound=BaseModel)
+
+
+def submit(
+    database: Database,
+    kind: JobKind,
+    request: Request,
+    resolve: Callable[[Session, Request], Request],
+    idempotency_key: str | None,
+) -> JobRecord:
+    """Queue the request as `resolve` checks and completes it, unless its key already has a job."""
+    sent = json.dumps([kind, request.model_dump(mode="json")], sort_keys=True)
+    fingerprint = hashlib.sha256(sent.encode()).hexdigest()
+    with database.read() as session:
+        if earlier := _earlier(session, idempotency_key, fingerprint):
+            return earlier
+        resolved = resolve(session, request).model_dump(mode="json")
+    job = JobRecord(
+        kind=kind, request=resolved, idempotency_key=idempotency_key, fingerprint=fingerprint
+    )
+    try:
+        with database.write() as session:
+            session.add(job)
+    except IntegrityError:  # the same key arrived twice at once
+        with database.read() as session:
+            if earlier := _earlier(session, idempotency_key, fingerprint):
+                return earlier
+        raise
+    return job
+
+
+def find(session: Session, job_id: str) -> JobRecord:
+    job = is_name(job_id) and session.scalar(select(JobRecord).where(JobRecord.id == job_id))
+    if not job:
+        raise NotFound(f"No job has the id {job_id[:100]!r}; GET /v1/jobs lists them.")
+    return job
+
+
+def cancel(session: Session, job_id: str) -> JobRecord:
+    job = find(session, job_id)
+    # One conditional update, so a worker finishing right now cannot be overwritten.
+    session.execute(
+        update(JobRecord)
+        .where(JobRecord.id == job_id, JobRecord.state.in_([JobState.QUEUED, JobState.RUNNING]))
+        .values(ended(JobState.CANCELLED))
+    )
+    session.refresh(job)
+    if job.state is not JobState.CANCELLED:
+        raise Conflict(f"Job {job_id} has already {job.state}; nothing is left to cancel.")
+    return job
+
+
+def _earlier(session: Session, key: str | None, fingerprint: str) -> JobRecord | None:
+    if key is None:
+        return None
+    job = session.scalar(select(JobRecord).where(JobRecord.idempotency_key == key))
+    if job is not None and job.fingerprint != fingerprint:
+        raise InvalidInput(
+            f"Idempotency-Key {reprlib.repr(key)} belongs to job {job.id}, which had another "
+            "body; send the same body, or a new key.",
+            "/Idempotency-Key",
+        )
+    return job
