@@ -52,7 +52,12 @@ def reason_for(error: Exception) -> str:
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    connection.execute("PRAGMA journal_mode = WAL")
+    try:
+        connection.execute("PRAGMA journal_mode = WAL")
+    except sqlite3.OperationalError as error:
+        # Two processes switched a new file at once. The mode is the file's, so one is enough.
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
     connection.execute("PRAGMA foreign_keys = ON")
 
 
