@@ -1,0 +1,1 @@
+"""From files and JSON records to tables, and from their cells to a model's values."""

@@ -1,0 +1,57 @@
+"""JSON records: a bare array of objects, or {"rows": [...]}."""
+
+import codecs
+from collections import Counter
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from core.data.spec import label_text
+from core.errors import InvalidInput
+from service.errors import TooLarge
+from service.tables.encoding import not_a_record
+from service.tables.limits import MAX_JSON_BYTES, check_shape
+
+_EXAMPLE = '{"rows": [{"age": 29, "sex": "female"}]}'
+
+
+def parse_rows(data: bytes) -> list[Any]:
+    if len(data) > MAX_JSON_BYTES:
+        raise TooLarge(f"JSON may take {MAX_JSON_BYTES:,} bytes; send CSV or Parquet instead.")
+    try:
+        body = msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8))
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InvalidInput(
+            f"The body is not valid JSON in UTF-8 ({error}). Send one document, not JSON Lines, "
+            f"with null in place of NaN, such as {_EXAMPLE}."
+        ) from None
+    rows = body.get("rows") if isinstance(body, dict) else body
+    if not isinstance(rows, list):
+        raise InvalidInput(f'"rows" must be a list of objects, such as {_EXAMPLE}.', "/rows")
+    return rows
+
+
+def count_fields(rows: list[Any]) -> Counter[str]:
+    """How many rows have each field, in the order in which the fields first appear."""
+    counts: Counter[str] = Counter()
+    for row, record in enumerate(rows):
+        if not isinstance(record, dict):
+            raise not_a_record(row, record)
+        counts.update(record.keys())
+    check_shape(len(rows), len(counts))
+    return counts
+
+
+def to_series(cells: list[Any]) -> tuple[pl.Series, bool]:
+    """The column, and whether all its cells were strings. Mixed cells become text, as in CSV."""
+    types = set(map(type, cells)) - {type(None)}
+    if types <= {str}:
+        return pl.Series(cells, dtype=pl.String), True
+    if types == {bool}:
+        return pl.Series(cells, dtype=pl.Boolean), False
+    if types & {list, dict}:
+        return pl.Series(cells, dtype=pl.Object), False
+    if types <= {int, float} and max(abs(cell or 0) for cell in cells) < 2**53:
+        return pl.Series(cells, dtype=pl.Float64 if float in types else pl.Int64), False
+    return pl.Series([None if cell is None else label_text(cell) for cell in cells]), False

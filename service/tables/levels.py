@@ -1,0 +1,66 @@
+"""The levels that a column holds: its distinct cells, with variant spellings merged."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+import polars as pl
+
+from core.data.spec import Label, label_text
+from service.tables.cells import BOOLEANS, composed, folded, is_missing, label_of, number_in
+from service.tables.columns import is_date
+
+
+class Levels(NamedTuple):
+    counts: dict[Label, int]  # in the order of the levels
+    merged: list[list[str]]  # the spellings of one level, commonest first
+
+
+def levels_of(cells: pl.Series, *, quoted: bool) -> Levels:
+    """`quoted` text stays text. Other text gives numbers, or booleans, if all of it can."""
+    if is_date(cells):
+        cells = cells.cast(pl.String)
+    counts: Counter[Label] = Counter()
+    for cell, count in cells.value_counts().iter_rows():
+        if not is_missing(cell):
+            counts[label_of(cell)] += count
+    if isinstance(cells.dtype, pl.Enum):
+        order = map(label_of, cells.dtype.categories)
+        return Levels({level: counts[level] for level in order if level in counts}, [])
+    if cells.dtype != pl.String:
+        return Levels(dict(sorted(counts.items())), [])
+    typed = None if quoted else _typed(counts)
+    return _merged(counts) if typed is None else Levels(dict(sorted(typed.items())), [])
+
+
+def level_key(text: str) -> str:
+    """Equal for spellings of one level. Case matters in short codes such as AA, Aa and aa."""
+    key = folded(text)
+    return composed(text) if len(key) <= 2 and key != "no" else key
+
+
+def _typed(counts: Counter[Label]) -> Counter[Label] | None:
+    for parse in (number_in, lambda text: BOOLEANS.get(text.lower())):
+        typed: Counter[Label] = Counter()
+        for text, count in counts.items():
+            if (value := parse(label_text(text))) is None:
+                break
+            typed[label_of(value)] += count
+        else:
+            return typed
+    return None
+
+
+def _merged(counts: Counter[Label]) -> Levels:
+    groups: defaultdict[str, list[str]] = defaultdict(list)
+    for text in sorted(map(label_text, counts), key=lambda text: (-counts[text], text)):
+        groups[level_key(text)].append(text)
+    ordered = sorted(groups.values(), key=lambda spellings: _sort_key(spellings[0]))
+    return Levels(
+        {spellings[0]: sum(counts[text] for text in spellings) for spellings in ordered},
+        [spellings for spellings in ordered if len(spellings) > 1],
+    )
+
+
+def _sort_key(text: str) -> tuple[bool, float, str]:
+    number = number_in(text.lstrip("0") or "0") if text.isdigit() else number_in(text)
+    return number is None, number or 0, text
