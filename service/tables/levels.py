@@ -6,7 +6,17 @@ from typing import NamedTuple
 import polars as pl
 
 from core.data.spec import Label, label_text
-from service.tables.cells import BOOLEANS, composed, folded, is_missing, label_of, number_in
+from core.evaluate.report import Notice
+from service.tables.cells import (
+    BOOLEANS,
+    composed,
+    folded,
+    is_missing,
+    label_of,
+    listed,
+    number_in,
+    shown,
+)
 from service.tables.columns import is_date
 
 
@@ -64,3 +74,9 @@ def _merged(counts: Counter[Label]) -> Levels:
 def _sort_key(text: str) -> tuple[bool, float, str]:
     number = number_in(text.lstrip("0") or "0") if text.isdigit() else number_in(text)
     return number is None, number or 0, text
+
+
+def merged_notice(name: str, merged: list[list[str]]) -> Notice:
+    spellings = "; ".join(map(listed, merged[:5]))
+    detail = f"{shown(name)} has spellings that are read as one level, the first: {spellings}."
+    return Notice(code="spellings_merged", detail=detail, column=name)

@@ -7,7 +7,6 @@ MAX_COLUMNS = MAX_FEATURES
 MAX_ROWS = 100_000_000
 MAX_CELLS = 500_000_000
 MAX_NAME_LENGTH = 1_000
-MAX_LEVEL_LENGTH = 1_000
 # JSON becomes Python objects, which take about ten times its bytes.
 MAX_JSON_BYTES = 256 * 2**20
 

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from datetime import date
 from typing import Annotated, Literal, NamedTuple
 
 import polars as pl
@@ -14,6 +14,7 @@ from fastapi import Query
 from core.errors import InvalidInput
 from core.evaluate.report import Notice
 from service.tables.cells import composed, listed, shown
+from service.tables.columns import is_date
 from service.tables.delimited import read_delimited
 from service.tables.json_rows import count_fields, parse_rows, to_series
 from service.tables.limits import MAX_NAME_LENGTH, check_shape
@@ -54,13 +55,8 @@ def format_of(data: bytes, options: ReadOptions) -> Format:
     return "json" if _JSON_START.match(data) else "csv"
 
 
-def read_table(source: Path | bytes, options: ReadOptions) -> pl.DataFrame:
-    return read_raw(source, options).frame
-
-
-def read_raw(source: Path | bytes, options: ReadOptions) -> RawTable:
+def read_table(data: bytes, options: ReadOptions) -> RawTable:
     """A field that some JSON records lack is null there; predictions use `parse_rows` instead."""
-    data = source.read_bytes() if isinstance(source, Path) else source
     if not data or data.isspace():
         raise InvalidInput("The body is empty. Send a table, as in: curl --data-binary @table.csv")
     match format_of(data, options):
@@ -120,6 +116,9 @@ def _read_parquet(data: bytes) -> RawTable:
             f"The file cannot be read as Parquet: {shown(str(error))}. Check that it is whole, "
             "and send it with curl's --data-binary, not -d."
         ) from None
+    for name, cells in zip(frame.columns, columns, strict=True):
+        if is_date(cells) and not cells.cast(pl.Date).is_between(date.min, date.max).all():
+            raise InvalidInput(f"{shown(name)} has dates outside the years 1 to 9999; remove them.")
     quoted = [dtype in (pl.String, pl.Categorical, pl.Enum, pl.Binary) for dtype in frame.dtypes]
     return _assembled(frame.columns, columns, quoted, [])
 

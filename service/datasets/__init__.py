@@ -1,0 +1,1 @@
+"""Uploaded tables, which never change."""

@@ -1,0 +1,121 @@
+"""From an uploaded file to a stored table and its profile."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+import polars as pl
+from pydantic import BaseModel
+
+from core.data.spec import MAX_CLASSES
+from core.errors import InvalidInput
+from core.evaluate.report import Notice
+from service.tables.cells import folded, is_missing, listed, number_in, shown
+from service.tables.columns import column_of
+from service.tables.levels import merged_notice
+from service.tables.profile import ColumnProfile, flag_reason, profile_column
+from service.tables.reading import RawTable
+
+# A profile is read at every submission, so a wide table keeps fewer levels per column.
+_PROFILE_LEVELS = 100_000
+_TOTALS = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|average|mean)\W*")
+
+
+class Profile(BaseModel):
+    columns: list[ColumnProfile]
+    warnings: list[Notice]
+
+
+def take_in(table: RawTable) -> tuple[list[pl.Series], Profile]:
+    """The columns as they are stored. Empties the table, to free each column's text early."""
+    frame = table.frame
+    if not frame.height:
+        raise InvalidInput("The table has no rows. Send a header and at least one row.")
+    last_row = frame.row(-1)
+    most_levels = max(20, min(MAX_CLASSES, _PROFILE_LEVELS // frame.width))
+    columns, stored = [], []
+    for name in frame.columns:
+        cells = column_of(frame, name)
+        frame.drop_in_place(name)
+        if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
+            raise InvalidInput(
+                f"The column {shown(name)} holds lists, objects or bytes. A cell is a number, "
+                "text, true, false or null: flatten the column or leave it out."
+            )
+        column, cells = profile_column(
+            name, cells, quoted=name in table.quoted, most_levels=most_levels
+        )
+        columns.append(column)
+        stored.append(cells)
+    _refuse_totals(last_row, stored, columns)
+    warnings = [*table.notices, *_header_notices(columns)]
+    warnings += [notice for column in columns for notice in _notices(column)]
+    return stored, Profile(columns=columns, warnings=warnings)
+
+
+def _refuse_totals(
+    last_row: tuple[object, ...], stored: list[pl.Series], columns: list[ColumnProfile]
+) -> None:
+    position, first = next(((at, c) for at, c in enumerate(last_row) if c), (0, None))
+    cells = stored[position]
+    if (
+        isinstance(first, str)
+        and _TOTALS.fullmatch(first)
+        and any(column.kind == "numeric" for column in columns)
+        and cells.eq(first).sum() == 1 < len(cells) - 1
+    ):
+        raise InvalidInput(
+            f"The last row, row {len(cells) - 1}, begins with {shown(first)}, so it looks like a "
+            "totals row. Remove it, or move it up if it is data."
+        )
+
+
+def _header_notices(columns: list[ColumnProfile]) -> Iterator[Notice]:
+    names = [column.name for column in columns]
+    if len(names) == 1:
+        detail = (
+            f"The table has the single column {shown(names[0])}. If it should have more, "
+            "separate them by commas, semicolons, tabs or pipes."
+        )
+        yield Notice(code="single_column", detail=detail)
+    like_cells = sum(map(_is_named_like_a_cell, columns))
+    if 2 * like_cells <= len(names) or names == [*map(str, range(len(names)))]:
+        return
+    detail = (
+        f"The first line ({listed(names)}) looks like a row of data. Begin the table with a "
+        "header of names, and do not repeat it further down."
+    )
+    if like_cells == len(names) and not all(map(str.isdigit, names)):
+        raise InvalidInput(detail)
+    yield Notice(code="doubtful_header", detail=detail)
+
+
+def _is_named_like_a_cell(column: ColumnProfile) -> bool:
+    name = column.name
+    examples = [cell.value for cell in column.invalid.examples] if column.invalid else []
+    return (
+        is_missing(name)
+        or (column.kind == "numeric" and number_in(name) is not None)
+        or (column.kind == "date" and name[0].isdigit())
+        or name in [*(column.levels or ()), *examples]
+    )
+
+
+def _notices(column: ColumnProfile) -> Iterator[Notice]:
+    def notice(code: str, detail: str) -> Notice:
+        return Notice(code=code, detail=f"{shown(column.name)} {detail}.", column=column.name)
+
+    if column.flag:
+        yield notice(column.flag, f"{flag_reason(column.flag)}, so it is no feature by default")
+    if column.invalid:
+        yield notice("invalid_cells", f"cannot be used as it is: {column.invalid}")
+    if column.merged:
+        yield merged_notice(column.name, column.merged)
+    if column.codes:
+        yield notice("codes", "has leading zeros, so it is read as categories, not as numbers")
+    if column.kind == "categorical":
+        by_case = defaultdict(list)
+        for level in column.levels or ():
+            by_case[folded(str(level))].append(level)
+        if apart := next((levels for levels in by_case.values() if len(levels) > 1), None):
+            yield notice("spellings_kept", f"has short codes that stay apart: {listed(apart)}")

@@ -1,0 +1,1 @@
+"""Training requests: checked at submission, and carried out by a worker."""

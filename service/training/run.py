@@ -1,0 +1,92 @@
+"""Carrying out a resolved request."""
+
+import numpy as np
+import polars as pl
+from core.training import Trained, train
+
+from core.data.folds import assign_folds, check_fold_count, hold_out
+from core.data.table import Table
+from core.errors import InvalidInput
+from core.evaluate.report import Notice
+from core.evaluate.validation import Folds, TestRows, Validation
+from core.tasks import Tasks
+from service.database import Database
+from service.datasets import store
+from service.tables.cells import LevelIndex, shown
+from service.tables.columns import column_of, read_column
+from service.tables.labelled import labelled_table
+from service.tables.levels import levels_of
+from service.tables.matching import match_names
+from service.training.plan import columns_of, in_test_dataset, missing_folds
+from service.training.request import ByDataset, ByFoldColumn, ByFolds, ByHoldout, TrainingRequest
+from service.training.training_table import training_table
+
+
+def run(database: Database, request: TrainingRequest, tasks: Tasks) -> Trained:
+    with database.read() as session:
+        dataset = store.find(session, request.dataset)
+    names = [*request.columns, *([request.fold_column] if request.fold_column else [])]
+    frame = store.load_frame(database, dataset, names)
+    table, rows, counts, notices = training_table(frame, columns_of(dataset), request)
+
+    validation: Validation = None
+    match request.validation:
+        case ByFolds(folds=int(folds)):
+            check_fold_count(folds, len(table), "/validation/folds")
+            validation = Folds("folds", assign_folds(table, folds, request.seed))
+        case ByFolds():
+            check_fold_count(len(table), len(table), "/validation/folds")
+            validation = Folds("leave_one_out", np.arange(len(table)))
+        case ByFoldColumn(fold_column=name):
+            validation = _column_folds(name, column_of(frame, name).gather(rows))
+        case ByHoldout(holdout=share):
+            table, held = hold_out(table, share, request.seed)
+            counts.used, counts.held_out = len(table), len(held)
+            validation = TestRows("holdout", held)
+        case ByDataset(dataset=test_id):
+            test, test_notices = _test_table(database, test_id, request, table)
+            validation = TestRows("dataset", test)
+            notices += test_notices
+
+    learner = request.learner.resolved(table.target, len(table))
+    trained = train(table, learner, validation, request.seed, tasks)
+    trained.report.rows = counts
+    trained.report.warnings = [*notices, *trained.report.warnings]
+    return trained
+
+
+def _column_folds(name: str, cells: pl.Series) -> Folds:
+    folds = levels_of(cells, quoted=False).counts
+    if missing := len(cells) - sum(folds.values()):
+        raise missing_folds(name, missing)
+    check_fold_count(len(folds), len(cells), "/validation/fold_column")
+    assignment = read_column(cells, "categorical", LevelIndex([*folds]).read).values
+    return Folds("fold_column", assignment.astype(np.int64))
+
+
+def _test_table(
+    database: Database, test_id: str, request: TrainingRequest, training: Table
+) -> tuple[Table, list[Notice]]:
+    with database.read() as session:
+        frame = store.load_frame(database, store.find(session, test_id))
+    notices, weight = [], request.weight
+    if weight and match_names([weight], frame.columns) == [None]:
+        detail = f"There is no weight {shown(weight)}, so each row counts once."
+        notices, weight = [Notice(code="unweighted", detail=detail, column=weight)], None
+    if test_id == request.dataset:
+        detail = "It is the training dataset, so its metrics are not those of unseen rows."
+        notices.append(Notice(code="tested_on_training_rows", detail=detail))
+    try:
+        table, read_notices = labelled_table(
+            frame,
+            training.features,
+            training.target,
+            weight,
+            invalid_as_missing=request.invalid_as_missing,
+        )
+    except InvalidInput as error:
+        raise in_test_dataset(error) from None
+    return table, [
+        notice.model_copy(update={"detail": f"Test dataset: {notice.detail}"})
+        for notice in notices + read_notices
+    ]

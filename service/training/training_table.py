@@ -1,0 +1,151 @@
+"""A dataset as the table that a resolved request trains on."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from core.arrays import Flags, Floats, Longs
+from core.data.spec import Feature, Label, Target
+from core.data.table import Table
+from core.errors import InvalidInput
+from core.evaluate.report import Notice, RowCounts
+from service.tables.cells import listed, reader_for, shown
+from service.tables.columns import column_of, read_column
+from service.tables.encoding import refusal_at
+from service.tables.labelled import read_outcomes, read_weights
+from service.tables.levels import levels_of, merged_notice
+from service.tables.profile import ColumnProfile, Flag, flag_reason
+from service.training.column_checks import LEVEL_KINDS, check_class_count, check_level_count
+from service.training.plan import Columns
+from service.training.request import ColumnOptions, TrainingRequest
+
+
+class TrainingTable(NamedTuple):
+    table: Table
+    rows: Longs  # where in the dataset each of the table's rows is
+    counts: RowCounts
+    notices: list[Notice]
+
+
+def training_table(frame: pl.DataFrame, columns: Columns, plan: TrainingRequest) -> TrainingTable:
+    """Takes each feature out of the frame as it is read, so that both are never held whole."""
+    notices = [_left_out(name, columns[name].flag or "constant") for name in plan.left_out]
+    lenient = plan.invalid_as_missing
+    weights = np.ones(frame.height)
+    if plan.weight:
+        weights = read_weights(column_of(frame, plan.weight), plan.weight, plan.weight in lenient)
+    has_weight = weights > 0
+    target, outcomes, has_target = _target(frame, columns, plan, has_weight, notices)
+    kept = has_target & has_weight
+    if not kept.any():
+        raise InvalidInput("No row has both a target and a positive weight.", "/target")
+
+    names = plan.features or []
+    features: list[Feature] = []
+    values = np.empty((len(names), kept.sum()))
+    has_feature = np.zeros(values.shape[1], np.bool_)
+    for name in names:
+        cells = column_of(frame, name)
+        frame.drop_in_place(name)
+        feature, found = _feature(cells, columns[name], plan.columns[name], kept, notices)
+        is_known = ~np.isnan(found)
+        if np.fmin.reduce(found) < np.fmax.reduce(found):
+            values[len(features)] = found
+            features.append(feature)
+            has_feature |= is_known
+        else:
+            notices.append(_left_out(name, "constant" if is_known.any() else "empty"))
+    if not features:
+        raise InvalidInput("No feature varies among the rows that have a target.", "/features")
+
+    rows = np.flatnonzero(kept)
+    table = Table(tuple(features), target, values[: len(features)], outcomes[rows], weights[rows])
+    if not has_feature.all():
+        table, rows = table.take(np.flatnonzero(has_feature)), rows[has_feature]
+    if target.classes:
+        check_class_count(target.name, len(np.unique(table.outcomes)))
+    counts = RowCounts(
+        used=len(rows),
+        without_target=int((~has_target).sum()),
+        without_weight=int((has_target & ~has_weight).sum()),
+        without_features=int((~has_feature).sum()),
+    )
+    return TrainingTable(table, rows, counts, notices)
+
+
+def _target(
+    frame: pl.DataFrame,
+    columns: Columns,
+    plan: TrainingRequest,
+    has_weight: Flags,
+    notices: list[Notice],
+) -> tuple[Target, Floats, Flags]:
+    """The target, its value in each row, and which rows have one."""
+    name, options = plan.target, plan.columns[plan.target]
+    cells, lenient = column_of(frame, name), options.invalid == "missing"
+    if plan.task == "regression":
+        target = Target(name, "regression")
+        outcomes = read_outcomes(cells, target, lenient)
+        return target, outcomes, ~np.isnan(outcomes)
+    classes = _levels(cells.filter(has_weight), columns[name], options, notices)
+    check_class_count(name, len(classes))
+    feature = Feature(name, "categorical", classes)
+    outcomes, unread = _read(cells, feature, options, has_weight, notices)
+    return Target(name, "classification", classes), outcomes, ~np.isnan(outcomes) | unread
+
+
+def _feature(
+    cells: pl.Series,
+    column: ColumnProfile,
+    options: ColumnOptions,
+    kept: Flags,
+    notices: list[Notice],
+) -> tuple[Feature, Floats]:
+    """The feature, and its values in the kept rows."""
+    kind = options.kind or column.kind
+    levels = _levels(cells.filter(kept), column, options, notices) if kind in LEVEL_KINDS else ()
+    if kind == "ordered" and column.kind == "categorical" and not options.levels:
+        detail = f'{shown(column.name)} is taken in the order {listed(levels)}; "levels" sets it.'
+        notices.append(Notice(code="order_assumed", detail=detail, column=column.name))
+    feature = Feature(column.name, kind, levels)
+    return feature, _read(cells, feature, options, kept, notices)[0][kept]
+
+
+def _levels(
+    cells: pl.Series, column: ColumnProfile, options: ColumnOptions, notices: list[Notice]
+) -> tuple[Label, ...]:
+    if options.levels:
+        return tuple(options.levels)
+    if column.invalid and options.invalid == "missing":
+        read = reader_for(Feature(column.name, column.kind))
+        cells = cells.filter(~np.isnan(read_column(cells, column.kind, read).values))
+    counts, merged = levels_of(cells, quoted=column.quoted)
+    check_level_count(column.name, len(counts))
+    if merged:
+        notices.append(merged_notice(column.name, merged))
+    return tuple(counts)
+
+
+def _read(
+    cells: pl.Series, feature: Feature, options: ColumnOptions, used: Flags, notices: list[Notice]
+) -> tuple[Floats, Flags]:
+    """The values, and which of the rows that are not used hold a cell that was not read."""
+    read = reader_for(feature)
+    values, bad, unknown = read_column(cells, feature.kind, read)
+    unread = np.zeros(len(cells), np.bool_)
+    unread[bad] = unread[unknown] = True
+    if len(rows := np.flatnonzero(unread & used)):
+        if options.invalid == "error":
+            raise refusal_at(feature, cells, int(rows[0]), read)
+        detail = f"{len(rows):,} invalid cells of {shown(feature.name)} were read as missing."
+        notices.append(
+            Notice(code="invalid_cells", detail=detail, column=feature.name, row=int(rows[0]))
+        )
+    return values, unread & ~used
+
+
+def _left_out(name: str, flag: Flag) -> Notice:
+    remedy = ' Name it in "features" to use it.' if flag == "id_like" else ""
+    detail = f"{shown(name)} {flag_reason(flag)}, and was left out.{remedy}"
+    return Notice(code=flag, detail=detail, column=name)
