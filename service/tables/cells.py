@@ -137,7 +137,8 @@ def composed(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    return composed(text).casefold()
+    """Without case, character width, odd spaces or a closing full stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
 def unique_index(keys: Iterable[Key]) -> dict[Key, int]:

@@ -5,12 +5,14 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 
 import polars as pl
 
 from core.errors import InvalidInput
-from service.tables.cells import listed
+from core.evaluate.report import Notice
+from service.tables.cells import composed, listed, shown
 from service.tables.limits import check_shape
 
 # In order of preference: commas are also common within the cells of the others.
@@ -21,8 +23,10 @@ _SAMPLE_ROWS = 50
 csv.field_size_limit(_SAMPLE_BYTES)
 
 
-def read_delimited(data: bytes, separator: str | None) -> tuple[list[str], list[pl.Series], int]:
-    """The header, the columns, and how many rows of bare separators were skipped."""
+def read_delimited(
+    data: bytes, separator: str | None
+) -> tuple[list[str], list[pl.Series], list[Notice]]:
+    """The header, the columns, and what was doubtful."""
     data = data.removeprefix(codecs.BOM_UTF8)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -36,7 +40,23 @@ def read_delimited(data: bytes, separator: str | None) -> tuple[list[str], list[
     if not frame.height:
         raise InvalidInput("The file holds no cells. Send a header line and at least one row.")
     columns = frame.select(pl.all().str.strip_chars()).get_columns()
-    return [cells[0] or "" for cells in columns], [cells[1:] for cells in columns], skipped
+    names, columns = [cells[0] or "" for cells in columns], [cells[1:] for cells in columns]
+    notices = [*_doubtful_points(names, columns)] if separator == ";" else []
+    if skipped:
+        notices.append(Notice(code="rows_skipped", detail=f"Blank rows skipped: {skipped:,}."))
+    return names, columns, notices
+
+
+def _doubtful_points(names: list[str], columns: list[pl.Series]) -> Iterator[Notice]:
+    """Where semicolons separate cells, 3.750 is often three thousand seven hundred and fifty."""
+    for name, cells in zip(names, columns, strict=True):
+        pointed = cells.filter(cells.str.contains(".", literal=True))
+        if len(pointed) and pointed.str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$").all():
+            detail = (
+                f"In {shown(name)}, the point in {pointed[0]} is read as a decimal point. "
+                "If it separates thousands, remove it."
+            )
+            yield Notice(code="ambiguous_number", detail=detail, column=composed(name))
 
 
 def _find_separator(sample: str) -> str:

@@ -77,15 +77,13 @@ def _read_csv(data: bytes, separator: str | None) -> RawTable:
             "The file holds NUL bytes, so it is binary or in an encoding such as UTF-16. "
             "Send CSV in UTF-8, JSON records or Parquet."
         )
-    names, columns, skipped = read_delimited(data, separator)
+    names, columns, notices = read_delimited(data, separator)
     for position in range(1, len(names)):
         if names[position - 1] and not names[position] and _has_cells(columns[position]):
             raise InvalidInput(
                 f"Column {position + 1} has no name in the first line ({listed(names)}). Remove "
                 "any title or notes above the header, and name every column in that one line."
             )
-    detail = f"{skipped:,} blank rows were skipped."
-    notices = [Notice(code="rows_skipped", detail=detail)] if skipped else []
     return _assembled(names, columns, [False] * len(names), notices)
 
 

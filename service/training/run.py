@@ -21,6 +21,9 @@ from service.training.plan import columns_of, in_test_dataset, missing_folds
 from service.training.request import ByDataset, ByFoldColumn, ByFolds, ByHoldout, TrainingRequest
 from service.training.training_table import training_table
 
+# Warnings of the upload that bear on what a model means.
+_DOUBTS = ("ambiguous_number", "spellings_kept")
+
 
 def run(database: Database, request: TrainingRequest, tasks: Tasks) -> Trained:
     with database.read() as session:
@@ -28,6 +31,11 @@ def run(database: Database, request: TrainingRequest, tasks: Tasks) -> Trained:
     names = [*request.columns, *([request.fold_column] if request.fold_column else [])]
     frame = store.load_frame(database, dataset, names)
     table, rows, counts, notices = training_table(frame, columns_of(dataset), request)
+    notices += [
+        notice
+        for notice in store.profile_of(dataset).warnings
+        if notice.code in _DOUBTS and notice.column in request.columns
+    ]
 
     validation: Validation = None
     match request.validation:

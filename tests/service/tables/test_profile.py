@@ -65,6 +65,7 @@ def test_unread_numbers_and_dates_are_never_categories(cells, kind, cause):
         (["None", "May", "?"], ["May", "None"]),
         (["Yes", "yes", "yes ", "NO", "no", "no"], ["no", "yes"]),
         (["crème", "cre\u0300me", "crème"], ["crème"]),
+        (["New York", "New York", "New\xa0York", "new york.", "\uff2eew York"], ["New York"]),
         (["aa", "AA", "Aa"], ["AA", "Aa", "aa"]),
     ],
 )

@@ -70,6 +70,11 @@ def test_what_is_not_read_is_refused_by_its_cause(data, cause):
         take_in(read_table(data, ReadOptions()))
 
 
+def test_a_point_that_may_separate_thousands_is_reported():
+    (notice,) = read_table(b"mass;share\n3.750;0.125\n950;1.5\n", ReadOptions()).notices
+    assert (notice.code, notice.column) == ("ambiguous_number", "mass")
+
+
 def test_too_many_columns():
     with pytest.raises(TooLarge, match="columns"):
         read(",".join(f"c{at}" for at in range(20_001)) + "\n")
