@@ -1,0 +1,105 @@
+"""Routes that list, make, release and delete versions."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from core.model.document import MAX_DOCUMENT_BYTES
+from service.bodies import JsonRoute, read_body
+from service.dependencies import DatabaseDep
+from service.models import catalog, store, versions
+from service.models.refs import RefDep
+from service.models.schemas import (
+    AliasRequest,
+    AliasView,
+    ModelSummary,
+    PruneRequest,
+    VersionSummary,
+    VersionView,
+)
+from service.names import Name
+from service.paging import Page, PageDep
+
+router = APIRouter(prefix="/v1/models", tags=["models"], route_class=JsonRoute)
+
+_DOCUMENT_BODY = {
+    "description": "A model document, as GET /v1/schemas/model-document describes it.",
+    "required": True,
+    "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+}
+
+
+@router.get("")
+def list_models(database: DatabaseDep, page: PageDep) -> Page[ModelSummary]:
+    """List the models by name."""
+    with database.read() as session:
+        return catalog.list_models(session, page)
+
+
+@router.get("/{ref}")
+def get_model(ref: RefDep, database: DatabaseDep) -> VersionView:
+    """Describe a version, with its report."""
+    with database.read() as session:
+        return catalog.describe(session, ref)
+
+
+@router.delete("/{ref}", status_code=204)
+def delete_model(
+    ref: RefDep,
+    database: DatabaseDep,
+    all_versions: Annotated[bool, Query(description="With a bare name: delete it all.")] = False,
+) -> None:
+    """Delete a version that no alias points at, or a whole model."""
+    delete = store.delete_all_versions if all_versions else store.delete_version
+    with database.write() as session:
+        delete(session, ref)
+
+
+@router.get("/{name}/versions")
+def list_versions(name: Name, database: DatabaseDep, page: PageDep) -> Page[VersionSummary]:
+    """List a model's versions, oldest first."""
+    with database.read() as session:
+        return catalog.list_versions(session, name, page)
+
+
+@router.post("/{name}/versions", status_code=201, openapi_extra={"requestBody": _DOCUMENT_BODY})
+async def import_model(
+    name: Name,
+    request: Request,
+    response: Response,
+    database: DatabaseDep,
+    release: Annotated[bool, Query(description="Move `live` to the new version.")] = False,
+) -> VersionView:
+    """Validate a model document and store it as a new version."""
+    document = await read_body(request, MAX_DOCUMENT_BYTES)
+    version = await run_in_threadpool(versions.import_document, database, name, document, release)
+    return _created(version, response)
+
+
+@router.post("/{ref}/prune", status_code=201)
+def prune_model(
+    ref: RefDep, body: PruneRequest, response: Response, database: DatabaseDep
+) -> VersionView:
+    """Prune a CART tree at another cp, as a new version, without growing it again."""
+    return _created(versions.prune(database, ref, body), response)
+
+
+@router.put("/{name}/aliases/{alias}")
+def set_alias(name: Name, alias: Name, body: AliasRequest, database: DatabaseDep) -> AliasView:
+    """Point an alias at a version; with `live`, this releases or rolls back."""
+    with database.write() as session:
+        store.set_alias(session, name, alias, body.version)
+    return AliasView(model=name, alias=alias, version=body.version)
+
+
+@router.delete("/{name}/aliases/{alias}", status_code=204)
+def delete_alias(name: Name, alias: Name, database: DatabaseDep) -> None:
+    """Remove an alias, and keep its version."""
+    with database.write() as session:
+        store.delete_alias(session, name, alias)
+
+
+def _created(version: VersionView, response: Response) -> VersionView:
+    response.headers["Location"] = f"{router.prefix}/{version.model}@{version.version}"
+    return version

@@ -1,0 +1,44 @@
+"""Versions that need no job: an imported document, and a stored tree pruned again."""
+
+from core.errors import InvalidInput
+from core.explain.describe import report_of
+from core.learners.reprune import prune_again
+from core.model.document import decode, encode
+from core.training import Trained
+from service import blobs
+from service.database import Database
+from service.models import catalog, store
+from service.models.refs import Ref
+from service.models.schemas import PruneRequest, VersionView
+from service.records import Json
+
+
+def import_document(database: Database, name: str, document: bytes, release: bool) -> VersionView:
+    """Stored in canonical form, so that equal models have equal hashes however they were spelt."""
+    model = decode(document)
+    trained = Trained(model=model, report=report_of(model), document=encode(model), pruning=None)
+    return _add(database, name, trained, None, release)
+
+
+def prune(database: Database, ref: Ref, options: PruneRequest) -> VersionView:
+    with database.read() as session:
+        parent = catalog.find(session, ref)
+    if parent.pruning_blob_id is None or parent.request is None:
+        raise InvalidInput(
+            f"{parent.model}@{parent.version} cannot be pruned: only a CART tree that was trained "
+            "here keeps its unpruned tree. Train it with `learner.prune` set to the cp.",
+            "/ref",
+        )
+    trained = prune_again(blobs.read(database, parent.pruning_blob_id), options.cp)
+    learner = parent.request["learner"] | {"prune": options.cp}
+    request = parent.request | {"learner": learner, "release": options.release}
+    return _add(database, parent.model, trained, request, options.release)
+
+
+def _add(
+    database: Database, name: str, trained: Trained, request: Json | None, release: bool
+) -> VersionView:
+    staged = store.stage(database, trained, request)
+    with database.write() as session:
+        published = store.publish(session, name, staged, release=release)
+        return catalog.describe(session, Ref(name, str(published.version)))

@@ -1,0 +1,53 @@
+"""The prediction route."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from service.bodies import read_body
+from service.models.cache import LoadedDep
+from service.negotiation import JSON, preferred
+from service.predictions import replies
+from service.predictions.scoring import MAX_BODY_BYTES, ScoreOptions, score
+from service.tables.reading import ReadOptions
+
+router = APIRouter(prefix="/v1/models", tags=["predictions"])
+
+_FILE = {"schema": {"type": "string", "format": "binary"}}
+_ROWS = {
+    "schema": {
+        "title": "PredictionRequest",
+        "type": "object",
+        "required": ["rows"],
+        "properties": {
+            "rows": {"type": "array", "items": {"type": "object", "additionalProperties": True}}
+        },
+    },
+    "example": {"rows": [{"pclass": 1, "sex": "female", "age": 29}]},
+}
+_BODY = {"required": True, "content": {JSON: _ROWS, "application/octet-stream": _FILE}}
+_TABLES = {replies.CSV: {"schema": {"type": "string"}}, replies.PARQUET: _FILE}
+
+
+@router.post(
+    "/{ref}/predict",
+    response_model=replies.PredictionReply,
+    responses={200: {"content": _TABLES}},
+    openapi_extra={"requestBody": _BODY},
+)
+async def predict(
+    request: Request,
+    loaded: LoadedDep,
+    reading: Annotated[ReadOptions, Depends()],
+    options: Annotated[ScoreOptions, Depends()],
+) -> Response:
+    """Score rows or a table, and answer in JSON, or in CSV or Parquet by `Accept`."""
+    media_type = preferred(request, [*replies.WRITERS])
+    body = await read_body(request, MAX_BODY_BYTES)
+
+    def answer() -> Response:
+        most_rows = replies.most_rows(loaded.predictor.model.target, media_type)
+        return replies.reply(score(loaded, body, reading, options, most_rows), media_type)
+
+    return await run_in_threadpool(answer)

@@ -1,0 +1,69 @@
+"""The one path from a request's body to its predictions."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from fastapi import Query
+
+from core.data.spec import Target
+from core.evaluate.report import Notice
+from core.predict.predictor import Predictions
+from service.errors import TooLarge
+from service.models.cache import LoadedVersion
+from service.tables.encoding import Encoded, Encoder
+from service.tables.json_rows import parse_rows
+from service.tables.reading import ReadOptions, format_of, read_table
+
+MAX_BODY_BYTES = 512 * 2**20
+MAX_VALUES = 100_000_000  # rows times features, which a small body can make huge by leaving out
+
+
+@dataclass
+class ScoreOptions:
+    absent: Annotated[
+        Literal["error", "missing"], Query(description="What a feature that a row lacks means.")
+    ] = "error"
+    strict: Annotated[bool, Query(description="Refuse unknown categories.")] = False
+
+
+@dataclass(frozen=True)
+class Scored:
+    model: str
+    version: int
+    target: Target
+    predictions: Predictions
+    warnings: list[Notice]
+
+
+def score(
+    loaded: LoadedVersion, body: bytes, reading: ReadOptions, options: ScoreOptions, most_rows: int
+) -> Scored:
+    """`most_rows` is as many as the reply can hold."""
+    model = loaded.predictor.model
+    most_rows = min(most_rows, MAX_VALUES // max(len(model.features), 1))
+    values, warnings = _encode(loaded.encoder, body, reading, options, most_rows)
+    predictions = loaded.predictor.predict(values)
+    return Scored(loaded.name, loaded.version, model.target, predictions, warnings)
+
+
+def _encode(
+    encoder: Encoder, body: bytes, reading: ReadOptions, options: ScoreOptions, most_rows: int
+) -> Encoded:
+    lenient = options.absent == "missing"
+    # JSON stays records: in a table, a field that one row lacks could not be told from a null.
+    if format_of(body, reading) == "json":
+        rows = parse_rows(body)
+        _check_count(len(rows), most_rows)
+        return encoder.records(rows, absent_as_missing=lenient, strict=options.strict)
+    table = read_table(body, reading)
+    _check_count(table.frame.height, most_rows)
+    values, notices = encoder.frame(table.frame, absent_as_missing=lenient, strict=options.strict)
+    return Encoded(values, table.notices + notices)
+
+
+def _check_count(rows: int, most_rows: int) -> None:
+    if rows > most_rows:
+        raise TooLarge(
+            f"The body has {rows:,} rows, but one call to this model takes {most_rows:,} with a "
+            "reply in this format. Send the rows in several calls."
+        )
