@@ -9,6 +9,9 @@ from fastapi import FastAPI
 
 from service import health, problems
 from service.database import Database
+from service.datasets import routes as datasets
+from service.jobs import routes as jobs
+from service.jobs.watcher import JobWatcher
 from service.settings import Settings
 
 
@@ -23,8 +26,13 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.settings = settings
     app.state.database = Database(settings.database_url)
+    app.state.watcher = JobWatcher(app.state.database)
     problems.add_handlers(app)
-    for router in (health.router,):
+    for router in (
+        health.router,
+        datasets.router,
+        jobs.router,
+    ):
         app.include_router(router, responses=_ERRORS)
     return app
 

@@ -4,6 +4,7 @@ import logging
 import reprlib
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
+from itertools import groupby, islice
 from typing import Any
 
 import orjson
@@ -62,7 +63,8 @@ async def _invalid_input(_: Request, error: InvalidInput) -> Response:
 
 
 async def _invalid_request(_: Request, error: RequestValidationError) -> Response:
-    errors = [_field_error(each, error.body) for each in error.errors()[:MAX_LISTED_ERRORS]]
+    by_field = groupby(error.errors(), lambda each: _path(each, error.body))
+    errors = [_field_error(path, *each) for path, each in islice(by_field, MAX_LISTED_ERRORS)]
     return problem(422, " ".join(each.detail for each in errors), errors)
 
 
@@ -91,10 +93,10 @@ async def _bug(_: Request, __: Exception) -> Response:
     return problem(500, "The server failed; its log has the cause.")
 
 
-def _field_error(error: Mapping[str, Any], body: object) -> FieldError:
-    source, *path = error["loc"]
-    if source == "body":
-        path = _without_union_tags(path, body, absent=error["type"] == "missing")
+def _field_error(
+    path: list[Any], error: Mapping[str, Any], *others: Mapping[str, Any]
+) -> FieldError:
+    """A union gives one error for each of its members; together they are the choices."""
     field = ".".join(map(str, path)) or "The body"
     match error["type"]:
         case "missing":
@@ -104,13 +106,18 @@ def _field_error(error: Mapping[str, Any], body: object) -> FieldError:
         case "value_error":
             detail = f"{field}: {str(error['ctx']['error']).rstrip('.')}."
         case _:
-            detail = f"{field}: {error['msg']}; got {reprlib.repr(error['input'])}."
+            choices = [each["msg"].removeprefix("Input should be ") for each in others]
+            expected = ", or ".join([error["msg"], *choices])
+            detail = f"{field}: {expected}; got {reprlib.repr(error['input'])}."
     return FieldError(pointer=pointer_to(*path), detail=detail)
 
 
-def _without_union_tags(path: list[Any], body: Any, absent: bool) -> list[Any]:
+def _path(error: Mapping[str, Any], body: Any) -> list[Any]:
     """pydantic's path also names the member of each union that it tried, which no body holds."""
-    steps = []
+    source, *path = error["loc"]
+    if source != "body":
+        return path
+    absent, steps = error["type"] == "missing", []
     for step in path[:-1] if absent else path:
         in_list = isinstance(body, list) and isinstance(step, int) and step < len(body)
         if in_list or (isinstance(body, dict) and step in body):

@@ -12,10 +12,17 @@ GRACE_SECONDS = 5
 
 def run(descriptor: int) -> None:
     """Serve until SIGINT or SIGTERM."""
+    app = create_app(Settings())
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            app.state.watcher.close()  # or requests that wait for a job would be cut off
+            await super().shutdown(sockets)
+
     config = uvicorn.Config(
-        create_app(Settings()),
+        app,
         log_config=None,
         access_log=False,
         timeout_graceful_shutdown=GRACE_SECONDS,
     )
-    uvicorn.Server(config).run([socket.socket(fileno=descriptor)])
+    Server(config).run([socket.socket(fileno=descriptor)])

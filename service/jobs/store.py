@@ -50,8 +50,9 @@ def submit(
 
 
 def find(session: Session, job_id: str) -> JobRecord:
-    job = is_name(job_id) and session.scalar(select(JobRecord).where(JobRecord.id == job_id))
-    if not job:
+    statement = select(JobRecord).where(JobRecord.id == job_id)
+    job = session.scalars(statement).first() if is_name(job_id) else None
+    if job is None:
         raise NotFound(f"No job has the id {job_id[:100]!r}; GET /v1/jobs lists them.")
     return job
 

@@ -1,0 +1,88 @@
+"""Waiting for jobs to change.
+
+One task per process looks at all the awaited jobs together, so a waiting request holds neither a
+thread nor a database connection.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection
+from contextlib import suppress
+
+from sqlalchemy import select
+
+from service.database import OUTAGES, Database
+from service.jobs import store
+from service.jobs.schemas import Job
+from service.records import JobRecord
+
+LOOK_SECONDS = 0.02
+
+
+class JobWatcher:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._waiting: dict[asyncio.Future[Job], Job] = {}
+        self._looking: asyncio.Task[None] | None = None
+        self._closed = False
+
+    def close(self) -> None:
+        """Let everyone who waits go, with their job as it stands."""
+        self._closed = True
+
+    async def follow(self, job: Job) -> AsyncIterator[Job]:
+        """The job now and after each change, until it ends."""
+        yield job
+        while not (job.has_ended or self._closed):
+            job = await self._next_change(job)
+            yield job
+
+    async def wait(self, job: Job, seconds: float) -> Job:
+        """The job when it has ended or the time is up."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while seconds and not (job.has_ended or self._closed):
+                    job = await self._next_change(job)
+        return job
+
+    async def _next_change(self, job: Job) -> Job:
+        change: asyncio.Future[Job] = asyncio.Future()
+        self._waiting[change] = job
+        if self._looking is None or self._looking.done():
+            self._looking = asyncio.create_task(self._keep_looking())
+        try:
+            return await change
+        finally:
+            del self._waiting[change]
+
+    async def _keep_looking(self) -> None:
+        while self._waiting:
+            waiting = dict(self._waiting)
+            changed: dict[str, Job] = {}
+            with suppress(*OUTAGES):  # an accepted job outlasts an outage, so keep waiting
+                changed = await asyncio.to_thread(self._changed, waiting.values())
+            for change, job in waiting.items():
+                if not change.done() and (job.id in changed or self._closed):
+                    change.set_result(changed.get(job.id, job))
+            await asyncio.sleep(LOOK_SECONDS)
+
+    def _changed(self, jobs: Collection[Job]) -> dict[str, Job]:
+        statement = select(*_STATUS).where(JobRecord.id.in_({job.id for job in jobs}))
+        with self._database.read() as session:
+            current = {tuple(row) for row in session.execute(statement)}
+            outdated = {job.id for job in jobs if _status(job) not in current}
+            return {job_id: Job.of(store.find(session, job_id)) for job_id in outdated}
+
+
+_STATUS = (
+    JobRecord.id,
+    JobRecord.state,
+    JobRecord.attempts,
+    JobRecord.stage,
+    JobRecord.done,
+    JobRecord.total,
+)
+
+
+def _status(job: Job) -> tuple[object, ...]:
+    progress = job.progress
+    return job.id, job.state, job.attempts, progress.stage, progress.done, progress.total

@@ -1,0 +1,26 @@
+"""What each kind of job does.
+
+The slow part runs in the child. It returns the quick part, pickled, for the worker to run in the
+transaction that ends the job.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+from core.tasks import Tasks
+from service.database import Database
+from service.jobs.queue import Finish
+from service.models.store import stage
+from service.records import JobKind, Json
+from service.training.request import TrainingRequest
+from service.training.run import run
+from service.worker.finishes import publish_version
+
+
+def _train(database: Database, body: Json, tasks: Tasks) -> Finish:
+    request = TrainingRequest.model_validate(body)
+    staged = stage(database, run(database, request, tasks), body)
+    return partial(publish_version, request.model, staged, request.release)
+
+
+WORK: dict[str, Callable[[Database, Json, Tasks], Finish]] = {JobKind.TRAINING: _train}
