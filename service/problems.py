@@ -116,7 +116,7 @@ def _path(error: Mapping[str, Any], body: Any) -> list[Any]:
     """pydantic's path also names the member of each union that it tried, which no body holds."""
     source, *path = error["loc"]
     if source != "body":
-        return path
+        return list(path)
     absent, steps = error["type"] == "missing", []
     for step in path[:-1] if absent else path:
         in_list = isinstance(body, list) and isinstance(step, int) and step < len(body)
