@@ -39,7 +39,8 @@ def read_delimited(
     frame, skipped = _without_blank_rows(frame)
     if not frame.height:
         raise InvalidInput("The file holds no cells. Send a header line and at least one row.")
-    columns = frame.select(pl.all().str.strip_chars()).get_columns()
+    # One at a time, since stripping copies a column's text.
+    columns = [frame.drop_in_place(name).str.strip_chars() for name in frame.columns]
     names, columns = [cells[0] or "" for cells in columns], [cells[1:] for cells in columns]
     notices = [*_doubtful_points(names, columns)] if separator == ";" else []
     if skipped:

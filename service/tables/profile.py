@@ -68,9 +68,9 @@ def profile_column(
     name: str, cells: pl.Series, *, quoted: bool, most_levels: int
 ) -> tuple[ColumnProfile, pl.Series]:
     """The profile, and the cells as they are stored."""
+    verdict = judge(cells) if cells.dtype == pl.String else Verdict(_kind_of(cells), "", {})
     if cells.dtype.is_float() and cells.is_infinite().any():
         cells = cells.cast(pl.String)  # JSON has no infinity to show them with
-    verdict = judge(cells) if cells.dtype == pl.String else Verdict(_kind_of(cells), "", {})
     column = ColumnProfile(
         name=name,
         kind=verdict.kind,
