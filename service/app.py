@@ -12,6 +12,10 @@ from service.database import Database
 from service.datasets import routes as datasets
 from service.jobs import routes as jobs
 from service.jobs.watcher import JobWatcher
+from service.models import routes as model_routes
+from service.models import views as model_views
+from service.models.cache import ModelCache
+from service.predictions import routes as prediction_routes
 from service.settings import Settings
 
 
@@ -27,11 +31,15 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.settings = settings
     app.state.database = Database(settings.database_url)
     app.state.watcher = JobWatcher(app.state.database)
+    app.state.models = ModelCache(app.state.database, settings.model_cache_bytes)
     problems.add_handlers(app)
     for router in (
         health.router,
         datasets.router,
         jobs.router,
+        model_routes.router,
+        model_views.router,
+        prediction_routes.router,
     ):
         app.include_router(router, responses=_ERRORS)
     return app

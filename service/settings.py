@@ -15,6 +15,7 @@ class Settings(BaseSettings):
     threads: int = Field(default_factory=usable_cpus, ge=1, le=1024)
     lease_seconds: float = Field(default=15, ge=1, le=3600)
     max_upload_bytes: int = Field(default=2 * 2**30, ge=1)
+    model_cache_bytes: int = Field(default=2**30, ge=1)
 
     @field_validator("database_url")
     @classmethod

@@ -1,6 +1,7 @@
 """Versions that need no job: an imported document, and a stored tree pruned again."""
 
 from core.errors import InvalidInput
+from core.evaluate.report import Report
 from core.explain.describe import report_of
 from core.learners.reprune import prune_again
 from core.model.document import decode, encode
@@ -30,6 +31,8 @@ def prune(database: Database, ref: Ref, options: PruneRequest) -> VersionView:
             "/ref",
         )
     trained = prune_again(blobs.read(database, parent.pruning_blob_id), options.cp)
+    grown = Report.model_validate(parent.report)
+    trained.report.rows, trained.report.warnings = grown.rows, grown.warnings
     learner = parent.request["learner"] | {"prune": options.cp}
     request = parent.request | {"learner": learner, "release": options.release}
     return _add(database, parent.model, trained, request, options.release)
