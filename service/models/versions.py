@@ -3,7 +3,7 @@
 from core.errors import InvalidInput
 from core.evaluate.report import Report
 from core.explain.describe import report_of
-from core.learners.reprune import prune_again
+from core.learners.cart.sequence import prune_again
 from core.model.document import decode, encode
 from core.training import Trained
 from service import blobs

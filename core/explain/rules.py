@@ -1,0 +1,246 @@
+"""A tree as readable nodes, and its leaves as rules.
+
+Thresholds are printed in full, so a value next to one takes the branch that the text says.
+"""
+
+import json
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from core.data.spec import Feature, Label, label_text
+from core.errors import InvalidInput
+from core.model.model import Model
+from core.model.tree import node_totals, parents
+from core.predict.predictor import node_predictions
+
+# Numbers and levels in one view, which is built of Python objects.
+MAX_VIEW_ENTRIES = 2_000_000
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Condition(BaseModel):
+    feature: str
+    operator: Literal["<", ">=", "in"]
+    value: float | str | list[Label] = Field(description="A number, a date, or levels.")
+    text: str
+
+
+class Split(BaseModel):
+    """A value that meets neither condition counts as missing."""
+
+    left: Condition
+    right: Condition
+    gain: float | None
+
+
+class Surrogate(Split):
+    agreement: float | None
+
+
+class Summary(BaseModel):
+    """The training rows in a node, and what it predicts."""
+
+    node: int = Field(description="Its place in preorder; the root is 0.")
+    rows: int
+    weight: float
+    prediction: Label
+    probabilities: dict[str, float] | None
+    counts: dict[str, float] | None = Field(description="The weight of each class.")
+
+
+class NodeView(Summary):
+    depth: int
+    left: int | None = None
+    right: int | None = None
+    split: Split | None = None
+    surrogates: list[Surrogate] = []
+    missing: Literal["left", "right"] | None = Field(
+        default=None, description="Where a row goes if no split or surrogate can place it."
+    )
+
+
+class TreeView(BaseModel):
+    nodes: list[NodeView]
+
+
+class Rule(Summary):
+    conditions: list[Condition]
+    text: str
+
+
+class RulesView(BaseModel):
+    """A rule per leaf, for rows that have the features; the tree shows where the others go."""
+
+    rules: list[Rule]
+
+
+def tree_view(model: Model, index: int = 0) -> TreeView:
+    reader = _TreeReader(model, index)
+    nodes, views = reader.tree.nodes, list[NodeView]()
+    for node, parent in enumerate(parents(nodes.right)):
+        depth = views[parent].depth + 1 if node else 0
+        view = NodeView(**vars(reader.summary(node)), depth=depth)
+        if nodes.right[node]:
+            split, *surrogates = range(nodes.rule_start[node], nodes.rule_start[node + 1])
+            view.left, view.right = node + 1, int(nodes.right[node])
+            view.missing = "left" if nodes.missing_left[node] else "right"
+            view.split = reader.split(split)
+            view.surrogates = [reader.surrogate(rule) for rule in surrogates]
+        views.append(view)
+    return TreeView(nodes=views)
+
+
+def rules_view(model: Model, index: int = 0) -> RulesView:
+    reader = _TreeReader(model, index)
+    nodes, rules = reader.tree.nodes, []
+    pending: list[tuple[int, dict[int, _Region]]] = [(0, {})]
+    while pending:
+        node, regions = pending.pop()
+        if nodes.right[node] == 0:
+            rules.append(reader.rule(node, regions))
+            continue
+        rule = nodes.rule_start[node]
+        feature = int(nodes.rules.feature[rule])
+        for child, left in ((int(nodes.right[node]), False), (node + 1, True)):
+            narrowed = reader.narrow(regions.get(feature, _Region()), rule, left)
+            pending.append((child, regions | {feature: narrowed}))
+    return RulesView(rules=rules)
+
+
+def rules_text(model: Model, index: int = 0) -> str:
+    return "".join(f"{rule.text}\n" for rule in rules_view(model, index).rules)
+
+
+@dataclass(frozen=True)
+class _Region:
+    """The values of one feature that reach a node."""
+
+    low: float = -np.inf
+    high: float = np.inf
+    levels: frozenset[int] | None = None
+
+
+class _TreeReader:
+    def __init__(self, model: Model, index: int) -> None:
+        if not 0 <= index < len(model.trees):
+            raise InvalidInput(f"Trees count from 0 to {len(model.trees) - 1}.", "/tree")
+        self.model, self.tree = model, model.trees[index]
+        self._entries = 0
+        self._spend(len(self.tree.nodes.right) * (10 + 2 * len(model.target.classes)))
+        self._totals = node_totals(self.tree)
+        self._predictions = node_predictions(model, self.tree)
+        self._keys = [label_text(label) for label in model.target.classes]
+        self._spend(len(self.tree.nodes.right) * sum(len(key) // 16 for key in self._keys))
+
+    def _spend(self, entries: int) -> None:
+        self._entries += entries
+        if self._entries > MAX_VIEW_ENTRIES:
+            raise InvalidInput(
+                f"This tree, with {self.tree.leaf_count:,} leaves, is too large to show. "
+                "Prune it at a larger cp, or read its document."
+            )
+
+    def summary(self, node: int) -> Summary:
+        outcomes, probabilities = self._predictions
+        prediction: Label = float(outcomes[node])
+        shares = counts = None
+        if probabilities is not None:
+            prediction = self.model.target.classes[outcomes[node]]
+            shares = dict(zip(self._keys, probabilities[node].tolist(), strict=True))
+            counts = dict(zip(self._keys, self._totals.summary[node].tolist(), strict=True))
+        return Summary(
+            node=node,
+            rows=round(self._totals.rows[node]),
+            weight=self._totals.weight[node],
+            prediction=prediction,
+            probabilities=shares,
+            counts=counts,
+        )
+
+    def split(self, rule: int) -> Split:
+        feature = self.tree.nodes.rules.feature[rule]
+        (left,), (right,) = (
+            self._conditions(feature, self.narrow(_Region(), rule, side)) for side in (True, False)
+        )
+        gain = None if self.tree.gain is None else self.tree.gain[rule]
+        return Split(left=left, right=right, gain=gain)
+
+    def surrogate(self, rule: int) -> Surrogate:
+        agreement = None if self.tree.agreement is None else self.tree.agreement[rule]
+        return Surrogate(**vars(self.split(rule)), agreement=agreement)
+
+    def rule(self, leaf: int, regions: dict[int, _Region]) -> Rule:
+        summary = self.summary(leaf)
+        conditions = [
+            condition
+            for feature, region in regions.items()
+            for condition in self._conditions(feature, region)
+        ]
+        if summary.counts is None:
+            outcome = f"{summary.prediction:.10g} ({summary.rows} rows)"
+        else:
+            right = summary.counts[label_text(summary.prediction)]
+            outcome = f"{_quoted(summary.prediction)} ({right:.10g}/{summary.weight:.10g})"
+        premise = " and ".join(condition.text for condition in conditions)
+        conclusion = f"{_quoted(self.model.target.name)} = {outcome}"
+        text = f"if {premise} then {conclusion}" if conditions else f"always {conclusion}"
+        self._spend(len(text) // 16)
+        return Rule(**vars(summary), conditions=conditions, text=text)
+
+    def narrow(self, region: _Region, rule: int, left: bool) -> _Region:
+        rules = self.tree.nodes.rules
+        listed = slice(rules.level_start[rule], rules.level_start[rule + 1])
+        if listed.start < listed.stop:
+            levels = frozenset(rules.levels[listed][rules.level_left[listed] == left].tolist())
+            return _Region(levels=levels if region.levels is None else levels & region.levels)
+        threshold = float(rules.threshold[rule])
+        if left != rules.flipped[rule]:
+            return replace(region, high=min(region.high, threshold))
+        return replace(region, low=max(region.low, threshold))
+
+    def _conditions(self, index: int, region: _Region) -> list[Condition]:
+        feature = self.model.features[index]
+        name = _quoted(feature.name)
+        conditions = []
+        if feature.levels:
+            codes = region.levels
+            if codes is None:  # an ordered feature is cut on its level numbers
+                bounds = np.clip(np.ceil([region.low, region.high]), 0, len(feature.levels))
+                codes = frozenset(range(*bounds.astype(int)))
+            levels = [feature.levels[code] for code in sorted(codes)]
+            text = f"{name} in {{{', '.join(map(_quoted, levels))}}}"
+            conditions.append(
+                Condition(feature=feature.name, operator="in", value=levels, text=text)
+            )
+        else:
+            operator: Literal["<", ">="]
+            for operator, bound in ((">=", region.low), ("<", region.high)):
+                if np.isfinite(bound):
+                    value = _printable(feature, bound)
+                    text = f"{name} {operator} {str(value).removesuffix('.0')}"
+                    conditions.append(
+                        Condition(feature=feature.name, operator=operator, value=value, text=text)
+                    )
+        self._spend(sum(2 + len(condition.text) // 8 for condition in conditions))
+        return conditions
+
+
+def _printable(feature: Feature, threshold: float) -> float | str:
+    if feature.kind != "date":
+        return threshold
+    try:
+        moment = _EPOCH + timedelta(seconds=threshold)
+    except OverflowError:
+        return threshold
+    return moment.isoformat().removesuffix("+00:00").removesuffix("T00:00:00")
+
+
+def _quoted(label: Label) -> str:
+    """Plain words stand bare; anything that could be misread in a rule is quoted."""
+    if isinstance(label, str) and not label.isidentifier():
+        return json.dumps(label, ensure_ascii=False)
+    return label_text(label)

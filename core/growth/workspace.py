@@ -1,0 +1,132 @@
+"""The arrays that exact growth reads, works in and fills."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from core.arrays import Flags, Floats, Indexes, Ints, Longs
+from core.growth.criteria import ENTROPY
+from core.growth.cuts import Targets
+from core.growth.level_splits import Levels
+from core.growth.sorted_rows import select_rows
+from core.model.tree import Nodes, Rules
+
+_LARGEST_LOG_TABLE = 50_000_000
+
+
+class Problem(NamedTuple):
+    """What a tree and its folds have in common."""
+
+    values: Floats  # [feature, row]
+    order: Indexes  # [feature, rank]: the rows in each feature's order
+    level_counts: Ints  # zero unless the feature is categorical
+    outcomes: Floats
+    weights: Floats
+    criterion: int
+    # Per class, so empty in a regression:
+    split_factors: Floats  # multiply a row's weight when splits are compared
+    risk_factors: Floats  # multiply it when a node's risk is counted
+    costs: Floats  # [true, predicted]; empty if all mistakes cost 1
+
+
+class Limits(NamedTuple):
+    min_split: int
+    min_leaf: int
+    max_depth: int
+    min_risk: float  # a node with no more risk than this could never pay for a split
+    surrogates: int
+    lazy_surrogates: bool  # find them only where some row needs them
+
+
+class Work(NamedTuple):
+    rows: Indexes
+    order: Indexes
+    held_out: Indexes  # go down the tree too, to show where surrogates are needed
+    stack: Longs  # nodes to grow: rows from and to, held-out rows from and to, depth, parent
+    targets: Targets
+    levels: Levels
+    class_weights: Floats
+    useful: Longs  # per feature: see count_useful
+    imitations: Floats  # [feature, agreeing or threshold or flipped]
+    # Per position in the node:
+    pull: Floats
+    goes_right: Flags
+    moved: Indexes
+    spare: Indexes
+
+    @staticmethod
+    def for_rows(problem: Problem, limits: Limits, training: Flags) -> "Work":
+        rows, held_out = (np.flatnonzero(part).astype(np.uint32) for part in (training, ~training))
+        features, classes = len(problem.values), len(problem.risk_factors)
+        width = classes if classes > 2 or problem.criterion else 1
+        stack = np.empty((limits.max_depth + 2, 6), np.int64)
+        stack[0] = 0, len(rows), 0, len(held_out), 0, -1
+        return Work(
+            rows=rows,
+            order=select_rows(problem.order, training),
+            held_out=held_out,
+            stack=stack,
+            targets=Targets(np.empty((len(rows), 2)), np.empty((3, width)), _log_table(problem)),
+            levels=Levels.with_room(problem.level_counts.max(), width),
+            class_weights=np.empty(classes),
+            useful=np.empty(features, np.int64),
+            imitations=np.empty((features, 3)),
+            pull=np.empty(len(rows)),
+            goes_right=np.empty(len(rows), np.bool_),
+            moved=np.empty(len(rows), np.uint32),
+            spare=np.empty(len(rows) + 1, np.uint32),
+        )
+
+
+def _log_table(problem: Problem) -> Floats:
+    """x log x for every weight that can occur, where entropy is wanted and those are whole."""
+    if problem.criterion != ENTROPY or (problem.split_factors != 1).any():
+        return np.empty(0)
+    total = problem.weights.sum()
+    if total > min(20 * len(problem.weights), _LARGEST_LOG_TABLE) or (problem.weights % 1).any():
+        return np.empty(0)
+    whole = np.arange(total + 1)
+    table: Floats = whole * np.log(np.maximum(whole, 1))
+    return table
+
+
+class Grown(NamedTuple):
+    """A tree as it grows. Its arrays are longer than the part in use."""
+
+    nodes: Nodes
+    # Per node:
+    rows: Longs
+    weight: Floats
+    mean: Floats
+    risk: Floats
+    # Per rule:
+    gain: Floats
+    agreement: Floats
+
+    @staticmethod
+    def with_room(room: int) -> "Grown":
+        def zeros(dtype: type[np.generic]) -> Any:
+            return np.zeros(room, dtype)
+
+        ints, floats, flags = np.int32, np.float64, np.bool_
+        rules = Rules(*map(zeros, (ints, floats, flags, ints, ints, flags)))
+        nodes = Nodes(zeros(ints), zeros(flags), zeros(ints), rules)
+        return Grown(nodes, zeros(np.int64), *map(zeros, [floats] * 5))
+
+    def resized(self, nodes: int, rules: int, levels: int) -> "Grown":
+        """A copy with exactly this much room."""
+        old_nodes, old_rules = self.nodes, self.nodes.rules
+        new_rules = Rules(
+            *(np.resize(part, rules) for part in old_rules[:3]),
+            np.resize(old_rules.level_start, rules + 1),
+            np.resize(old_rules.levels, levels),
+            np.resize(old_rules.level_left, levels),
+        )
+        new_nodes = Nodes(
+            np.resize(old_nodes.right, nodes),
+            np.resize(old_nodes.missing_left, nodes),
+            np.resize(old_nodes.rule_start, nodes + 1),
+            new_rules,
+        )
+        per_node = (np.resize(part, nodes) for part in self[1:5])
+        return Grown(new_nodes, *per_node, *(np.resize(part, rules) for part in self[5:]))

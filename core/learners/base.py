@@ -1,0 +1,38 @@
+"""What every learner offers."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from core.data.spec import Target
+from core.data.table import Table
+from core.evaluate.report import Report
+from core.evaluate.validation import Validation
+from core.model.model import Model
+from core.tasks import Tasks
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    report: Report
+    document: bytes
+    pruning: bytes | None = None  # what it takes to prune the model again
+
+
+class Learner(BaseModel):
+    """A method of training; its fields are the job's `learner` object."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+
+    default_validation: ClassVar[Literal["folds"]] = "folds"
+
+    @abstractmethod
+    def resolved(self, target: Target, rows: int) -> Self:
+        """Fill in every default, and refuse what does not suit the target."""
+
+    @abstractmethod
+    def fit(self, table: Table, validation: Validation, seed: int, tasks: Tasks) -> Trained:
+        """Train on the whole table. Only a resolved learner is fitted."""

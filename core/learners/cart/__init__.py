@@ -1,0 +1,1 @@
+"""Classification and regression trees, pruned by cost and complexity."""

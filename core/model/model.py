@@ -1,0 +1,65 @@
+"""A trained model: what it reads, its trees, and how their leaves become predictions."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from core.arrays import Floats, Longs
+from core.data.spec import Feature, Target
+from core.model.tree import Tree
+
+Method = Literal["cart"]
+
+# Classes this close are level, and the earlier one wins whatever the rounding.
+_LEVEL = 1e-12
+
+
+@dataclass(frozen=True)
+class Decision:
+    """From the class weights in a leaf to probabilities, and from those to a class."""
+
+    class_weights: Floats | None = None  # each class's prior over its share of the training rows
+    costs: Floats | None = None  # [true, predicted]
+
+    def probabilities(self, counts: Floats) -> Floats:
+        if self.class_weights is not None:
+            counts = counts * self.class_weights
+        shares: Floats = counts / counts.sum(axis=1, keepdims=True)
+        return shares
+
+    def choose(self, probabilities: Floats) -> Longs:
+        """The class with the lowest expected cost."""
+        merit = probabilities
+        if self.costs is not None:
+            merit = -np.einsum("rt,tp->rp", probabilities, self.costs / self.costs.max())
+        chosen: Longs = (merit >= merit.max(axis=1, keepdims=True) - _LEVEL).argmax(axis=1)
+        return chosen
+
+    def losses(self, predicted: Longs, classes: int) -> Floats:
+        """[prediction, true class]: what one unit of weight adds to the risk."""
+        costs = (
+            predicted[:, None] != np.arange(classes)
+            if self.costs is None
+            else self.costs.T[predicted]
+        )
+        losses: Floats = costs * (1.0 if self.class_weights is None else self.class_weights)
+        return losses
+
+
+@dataclass(frozen=True)
+class Model:
+    method: Method
+    features: tuple[Feature, ...]
+    target: Target
+    trees: tuple[Tree, ...]
+    decision: Decision = field(default_factory=Decision)
+
+    @property
+    def nbytes(self) -> int:
+        """Roughly what the model and its predictor take in memory."""
+        per_node = 32 + 8 * len(self.target.classes)
+        return sum(200 * (1 + len(feature.levels)) for feature in self.features) + sum(
+            per_node * len(tree.nodes.right) + 2 * sum(part.nbytes for part in tree.nodes.rules)
+            for tree in self.trees
+        )

@@ -1,0 +1,55 @@
+"""Which way a row goes at a node: the one definition, for growing and for predicting."""
+
+import numpy as np
+
+from core.arrays import Floats, Ints
+from core.kernels import inline, kernel
+from core.model.tree import Nodes, Rules
+
+LEFT, RIGHT, UNDECIDED = 0, 1, 2
+
+
+@inline
+def rule_side(rules: Rules, rule: int, value: float) -> int:
+    if np.isnan(value):
+        return UNDECIDED
+    at = np.int64(rules.level_start[rule])
+    span = rules.level_start[rule + 1] - at
+    if span == 0:
+        return int((value >= rules.threshold[rule]) != rules.flipped[rule])
+    level = np.int32(value)
+    while span > 1:
+        half = span >> 1
+        at += half * (rules.levels[np.uint64(at + half)] <= level)
+        span -= half
+    if rules.levels[np.uint64(at)] != level:
+        return UNDECIDED
+    return RIGHT - int(rules.level_left[np.uint64(at)])
+
+
+@inline
+def node_side(nodes: Nodes, node: int, values: Floats, row: int) -> int:
+    """Try the split, then each surrogate, then the side for missing values."""
+    rules = nodes.rules
+    for rule in range(nodes.rule_start[node], nodes.rule_start[node + 1]):
+        side = rule_side(rules, rule, values[rules.feature[rule], row])
+        if side != UNDECIDED:
+            return side
+    return RIGHT - int(nodes.missing_left[node])
+
+
+def find_leaves(nodes: Nodes, values: Floats) -> Ints:
+    """The node where each row of a [feature, row] matrix ends."""
+    reached = np.empty(values.shape[1], np.int32)
+    _find_leaves(nodes, values, reached)
+    return reached
+
+
+@kernel
+def _find_leaves(nodes: Nodes, values: Floats, reached: Ints) -> None:
+    for row in range(len(reached)):
+        node = np.int64(0)
+        while nodes.right[node]:
+            goes_left = node_side(nodes, int(node), values, row) == LEFT
+            node = node + 1 if goes_left else nodes.right[node]
+        reached[row] = node

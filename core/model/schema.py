@@ -1,0 +1,102 @@
+"""The shape of the model document, from which its JSON Schema is published."""
+
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from core.data.spec import MAX_FEATURES, MAX_MAGNITUDE, Feature, Target
+from core.model.model import Method
+from core.model.tree import MAX_SURROGATES
+
+FORMAT_VERSION = 1
+
+# Room for sums over many rows, and still far from overflow when two are multiplied.
+MAX_TOTAL = MAX_MAGNITUDE * 1e20
+
+Index = Annotated[int, Meta(ge=0, lt=2**31)]
+Weight = Annotated[float, Meta(ge=1 / MAX_TOTAL, le=MAX_TOTAL)]
+Number = Annotated[float, Meta(ge=-MAX_TOTAL, le=MAX_TOTAL)]
+Cost = Annotated[float, Meta(ge=0, le=MAX_TOTAL)]
+
+
+def _about(description: str) -> Meta:
+    return Meta(description=description)
+
+
+class TreeDocument(Struct, forbid_unknown_fields=True):
+    """One tree. Its splits, rules and leaves are each listed in preorder."""
+
+    shape: Annotated[
+        str,
+        _about(
+            "A character per node: '.' is a leaf; 'L' and 'R' are splits that send a row left or "
+            "right when none of their rules can place it."
+        ),
+    ]
+    feature: Annotated[list[Index], _about("Per rule: the index of the feature it tests.")]
+    cut: Annotated[
+        list[Index],
+        _about(
+            "Per rule: an index into the feature's thresholds, below which a value goes left. "
+            "For a categorical feature, how many entries of `levels` belong to the rule."
+        ),
+    ]
+    surrogates: Annotated[
+        list[Annotated[int, Meta(ge=0, le=MAX_SURROGATES)]],
+        _about("Per split: how many rules follow its own. Left out if there are none."),
+    ] = []
+    flipped: Annotated[list[Index], _about("The surrogates whose smaller values go right.")] = []
+    levels: Annotated[
+        list[Index],
+        _about("Each categorical rule's level indexes, ascending. Others count as missing."),
+    ] = []
+    sides: Annotated[str, _about("Per entry of `levels`: 'L' or 'R'.")] = ""
+    counts: Annotated[
+        list[Number],
+        _about("Classification: each leaf's weight in each class. -n stands for n zeros."),
+    ] = []
+    values: Annotated[list[Number], _about("Regression: each leaf's prediction.")] = []
+    weights: Annotated[list[Weight], _about("Regression: each leaf's training weight.")] = []
+    rows: Annotated[
+        list[Index], _about("Each leaf's training rows. Left out if they equal its weight.")
+    ] = []
+    gain: Annotated[
+        list[Annotated[float, Meta(ge=0, le=1e250)]],
+        _about("Optional, per rule: the impurity removed, or a surrogate's share of it."),
+    ] = []
+    agreement: Annotated[
+        list[Annotated[float, Meta(ge=0, le=1)]],
+        _about("Optional, per rule: the share of weight that it places as the split does."),
+    ] = []
+
+
+TreeForm = TypeVar("TreeForm")
+
+
+class Document(Struct, Generic[TreeForm], forbid_unknown_fields=True, kw_only=True):
+    """A treeserve model. It holds no name, time or id, so equal training gives equal bytes."""
+
+    format_version: Literal[1]
+    method: Method
+    target: Target
+    features: Annotated[tuple[Feature, ...], Meta(min_length=1, max_length=MAX_FEATURES)]
+    class_weights: Annotated[
+        list[Weight], _about("Multiply a leaf's counts before they become probabilities.")
+    ] = []
+    costs: Annotated[
+        list[list[Cost]], _about("[true][predicted]. The lowest expected cost is predicted.")
+    ] = []
+    thresholds: Annotated[list[list[float]], _about("Per feature, ascending.")]
+    trees: Annotated[list[TreeForm], Meta(min_length=1)]
+
+
+def json_schema() -> dict[str, Any]:
+    (_,), parts = msgspec.json.schema_components([Document[TreeDocument]])
+    (root,) = (name for name in parts if name.startswith("Document"))
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **parts.pop(root),
+        "title": "treeserve model document",
+        "$defs": parts,
+    }
