@@ -9,3 +9,8 @@ Longs = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 # Unsigned, so that kernels index with them without a test for negative values.
 Indexes = NDArray[np.uint32]
+
+
+def sum_by(group: NDArray[np.integer], values: Floats, groups: int) -> Floats:
+    """Add up the values of each group."""
+    return np.asarray(np.bincount(group, values, groups), np.float64)

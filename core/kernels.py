@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -25,6 +26,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _PACKAGES = Path(__file__).parent.parent
 _CORE_IMPORT = re.compile(rb"^from (core[\w.]*) import", re.MULTILINE)
+
+# numba compiles a helper anew for each width of integer and each literal that it is passed.
+int64 = cast(Callable[[Any], int], np.int64)
+float64 = cast(Callable[[Any], float], np.float64)
 
 
 def kernel(function: Function) -> Function:

@@ -12,7 +12,7 @@ from core.arrays import Floats, Indexes
 from core.growth.criteria import ENTROPY, SQUARES, has_weight, pooled, purity, x_log_x
 from core.growth.level_splits import Levels, Search
 from core.growth.sorted_rows import SortedColumn, run_end, value_at
-from core.kernels import helper, inline
+from core.kernels import helper, inline, int64
 
 WEIGHT, RESPONSE = 0, 1
 
@@ -136,9 +136,9 @@ def cut_by_classes(
 @helper
 def total_levels(column: SortedColumn, targets: Targets, levels: Levels) -> int:
     """Add up each level that occurs in the node, and return how many do."""
-    count = start = np.int64(0)
+    count = start = int64(0)
     while start < len(column.order):
-        run = column.order[start : run_end(column, int(start))]
+        run = column.order[start : run_end(column, start)]
         sums, weight, response = levels.sums[count], 0.0, 0.0
         for at in range(len(run)):
             weight += targets.by_position[run[at], WEIGHT]
@@ -150,8 +150,8 @@ def total_levels(column: SortedColumn, targets: Targets, levels: Levels) -> int:
                 sums[index] = 0.0
             for at in range(len(run)):
                 _add_row(sums, targets, run[at], 1.0)
-        levels.level[count] = value_at(column, int(start))
+        levels.level[count] = value_at(column, start)
         levels.rows[count], levels.weight[count] = len(run), weight
         count += 1
         start += len(run)
-    return int(count)
+    return count

@@ -16,7 +16,7 @@ from core.growth.sorted_rows import (
 )
 from core.growth.surrogates import imitate_by_levels, imitate_by_threshold
 from core.growth.workspace import Grown, Limits, Problem, Work
-from core.kernels import helper, inline, kernel
+from core.kernels import float64, helper, inline, int64, kernel
 from core.model.routing import RIGHT, UNDECIDED, node_side, rule_side
 from core.model.tree import Nodes
 
@@ -25,7 +25,7 @@ _FIRST_ROOM = 1024
 
 def grow(problem: Problem, limits: Limits, training: Flags) -> tuple[Grown, Indexes]:
     """Return the tree, and the training rows in the order of its leaves."""
-    work, grown = Work.for_rows(problem, limits, training), Grown.with_room(_FIRST_ROOM)
+    work, grown = Work.for_rows(problem, limits, training), Grown.empty()
     rules_per_node = 1 + limits.surrogates
     levels_per_node = int(np.sort(problem.level_counts)[-rules_per_node:].sum())
     count, pending = 0, 1
@@ -168,7 +168,7 @@ def _find_split(
 ) -> bool:
     """Write the best split as the node's first rule, if any gains. Earlier features win ties."""
     targets, nodes = work.targets, grown.nodes
-    rule, best = np.int64(nodes.rule_start[node]), np.float64(0.0)
+    rule, best = int64(nodes.rule_start[node]), float64(0.0)
     one_sum = targets.sums.shape[1] == 1
     for feature in range(len(problem.values)):
         order = work.order[feature, low : low + len(rows)]
@@ -177,7 +177,7 @@ def _find_split(
         if useful < 2 * search.min_leaf:
             continue
         column = _column(problem, work, rows, low, feature)
-        gain, threshold, level_count = 0.0, 0.0, np.int64(0)
+        gain, threshold, level_count = 0.0, 0.0, int64(0)
         if problem.level_counts[feature]:
             level_count = total_levels(column, targets, work.levels)
             gain = divide_levels(work.levels, level_count, search)
@@ -224,7 +224,7 @@ def _place_rows(
     node: int,
 ) -> None:
     """Decide each row's side, after finding the majority's side and the surrogates."""
-    nodes, rule = grown.nodes, np.int64(grown.nodes.rule_start[node])
+    nodes, rule = grown.nodes, int64(grown.nodes.rule_start[node])
     values = problem.values[nodes.rules.feature[rule]]
     placed, balance, undecided = 0.0, 0.0, 0
     for position in range(len(rows)):
@@ -244,7 +244,7 @@ def _place_rows(
     if undecided:
         for position in range(len(rows)):
             if work.pull[position] == 0.0:
-                side = node_side(nodes, node, problem.values, np.int64(rows[position]))
+                side = node_side(nodes, node, problem.values, int64(rows[position]))
                 work.goes_right[position] = side == RIGHT
 
 
@@ -262,7 +262,7 @@ def _find_surrogates(
 ) -> None:
     """Append the rules that agree best with the split, if they beat following the majority."""
     nodes, found, tolerance = grown.nodes, work.imitations, TIE * placed
-    split, majority_left = np.int64(nodes.rule_start[node]), nodes.missing_left[node]
+    split, majority_left = int64(nodes.rule_start[node]), nodes.missing_left[node]
     for feature in range(len(problem.values)):
         column = _column(problem, work, rows, low, feature)
         agreeing, threshold, flipped = 0.0, 0.0, False
@@ -275,13 +275,13 @@ def _find_surrogates(
                 )
         found[feature, 0], found[feature, 1], found[feature, 2] = agreeing, threshold, flipped
     for rule in range(split + 1, split + 1 + most):
-        best, agreeing = np.int64(-1), majority
+        best, agreeing = int64(-1), majority
         for feature in range(len(found)):
             if found[feature, 0] > agreeing + tolerance:
                 best, agreeing = feature, found[feature, 0]
         if best < 0:
             break
-        found[best, 0], level_count = 0.0, np.int64(0)
+        found[best, 0], level_count = 0.0, int64(0)
         if problem.level_counts[best]:
             column = _column(problem, work, rows, low, best)
             _, level_count = imitate_by_levels(column, work.pull, majority_left, work.levels)
@@ -309,5 +309,5 @@ def _divide_held_out(problem: Problem, nodes: Nodes, node: int, rows: Indexes) -
     for at in range(len(rows)):
         row = rows[at]
         rows[at], rows[left_count] = rows[left_count], row
-        left_count += node_side(nodes, node, problem.values, np.int64(row)) != RIGHT
+        left_count += node_side(nodes, node, problem.values, int64(row)) != RIGHT
     return left_count

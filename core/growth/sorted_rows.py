@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Flags, Floats, Indexes
+from core.arrays import Flags, Floats, Indexes, Longs
 from core.kernels import helper, inline, kernel
 
 # In place of a node's first position: the feature has nothing more to offer in this branch.
@@ -38,7 +38,7 @@ def sort_column(values: Floats, feature: int) -> Indexes:
 
 @kernel
 def _settle_ties(
-    column: Floats, unstable: Indexes, run: Indexes, free: Indexes, order: Indexes
+    column: Floats, unstable: Longs, run: Indexes, free: Indexes, order: Indexes
 ) -> None:
     first = 0
     for at in range(len(column)):

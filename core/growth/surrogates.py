@@ -6,12 +6,10 @@ that it sends right, and zero for a row that it cannot place.
 
 from typing import NamedTuple
 
-import numpy as np
-
 from core.arrays import Floats
 from core.growth.level_splits import Levels
 from core.growth.sorted_rows import SortedColumn, run_end, threshold_before, value_at
-from core.kernels import helper
+from core.kernels import helper, int64
 
 _FEWEST_ROWS = 2
 
@@ -60,9 +58,9 @@ def imitate_by_levels(
 ) -> tuple[float, int]:
     """Send each level the way most of its weight goes; return the agreement and the levels."""
     agreeing, hits, misses = 0.0, 0, 0
-    count = start = np.int64(0)
+    count = start = int64(0)
     while start < len(column.order):
-        run = column.order[start : run_end(column, int(start))]
+        run = column.order[start : run_end(column, start)]
         left_weight, right_weight, left_rows, right_rows = 0.0, 0.0, 0, 0
         for at in range(len(run)):
             row_pull = pull[run[at]]
@@ -72,11 +70,11 @@ def imitate_by_levels(
             right_rows += row_pull < 0.0
         if left_rows + right_rows:
             left = left_weight > right_weight or (left_weight == right_weight and majority_left)
-            levels.level[count], levels.left[count] = value_at(column, int(start)), left
+            levels.level[count], levels.left[count] = value_at(column, start), left
             count += 1
             agreeing += max(left_weight, right_weight)
             hits += left_rows if left else right_rows
             misses += right_rows if left else left_rows
         start += len(run)
     # rpart asks for misses as well as hits, and so passes over a perfect stand-in.
-    return agreeing if min(hits, misses) >= _FEWEST_ROWS else 0.0, int(count)
+    return agreeing if min(hits, misses) >= _FEWEST_ROWS else 0.0, count

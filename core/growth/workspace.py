@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from core.arrays import Flags, Floats, Indexes, Ints, Longs
 from core.growth.criteria import ENTROPY
@@ -104,29 +105,36 @@ class Grown(NamedTuple):
     agreement: Floats
 
     @staticmethod
-    def with_room(room: int) -> "Grown":
-        def zeros(dtype: type[np.generic]) -> Any:
-            return np.zeros(room, dtype)
-
-        ints, floats, flags = np.int32, np.float64, np.bool_
-        rules = Rules(*map(zeros, (ints, floats, flags, ints, ints, flags)))
-        nodes = Nodes(zeros(ints), zeros(flags), zeros(ints), rules)
-        return Grown(nodes, zeros(np.int64), *map(zeros, [floats] * 5))
+    def empty() -> "Grown":
+        ints, floats, flags = np.zeros(1, np.int32), np.zeros(1), np.zeros(1, np.bool_)
+        nodes = Nodes(ints, flags, ints, Rules(ints, floats, flags, ints, ints, flags))
+        return Grown(nodes, np.zeros(1, np.int64), floats, floats, floats, floats, floats)
 
     def resized(self, nodes: int, rules: int, levels: int) -> "Grown":
         """A copy with exactly this much room."""
-        old_nodes, old_rules = self.nodes, self.nodes.rules
+        old = self.nodes.rules
         new_rules = Rules(
-            *(np.resize(part, rules) for part in old_rules[:3]),
-            np.resize(old_rules.level_start, rules + 1),
-            np.resize(old_rules.levels, levels),
-            np.resize(old_rules.level_left, levels),
+            _resized(old.feature, rules),
+            _resized(old.threshold, rules),
+            _resized(old.flipped, rules),
+            _resized(old.level_start, rules + 1),
+            _resized(old.levels, levels),
+            _resized(old.level_left, levels),
         )
         new_nodes = Nodes(
-            np.resize(old_nodes.right, nodes),
-            np.resize(old_nodes.missing_left, nodes),
-            np.resize(old_nodes.rule_start, nodes + 1),
+            _resized(self.nodes.right, nodes),
+            _resized(self.nodes.missing_left, nodes),
+            _resized(self.nodes.rule_start, nodes + 1),
             new_rules,
         )
-        per_node = (np.resize(part, nodes) for part in self[1:5])
-        return Grown(new_nodes, *per_node, *(np.resize(part, rules) for part in self[5:]))
+        per_node = (
+            _resized(part, nodes) for part in (self.rows, self.weight, self.mean, self.risk)
+        )
+        per_rule = (_resized(part, rules) for part in (self.gain, self.agreement))
+        return Grown._make((new_nodes, *per_node, *per_rule))
+
+
+def _resized(array: NDArray[Any], length: int) -> NDArray[Any]:
+    resized = np.empty(length, array.dtype)
+    resized[: len(array)] = array[:length]
+    return resized

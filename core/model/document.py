@@ -40,8 +40,8 @@ def encode(model: Model) -> bytes:
     header = {
         "format_version": FORMAT_VERSION,
         "method": model.method,
-        "target": model.target,
-        "features": model.features,
+        "target": asdict(model.target),
+        "features": [asdict(feature) for feature in model.features],
         **{key: value for key, value in asdict(model.decision).items() if value is not None},
         "thresholds": thresholds.lists(),
     }

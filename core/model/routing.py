@@ -3,7 +3,7 @@
 import numpy as np
 
 from core.arrays import Floats, Ints
-from core.kernels import inline, kernel
+from core.kernels import inline, int64, kernel
 from core.model.tree import Nodes, Rules
 
 LEFT, RIGHT, UNDECIDED = 0, 1, 2
@@ -13,7 +13,7 @@ LEFT, RIGHT, UNDECIDED = 0, 1, 2
 def rule_side(rules: Rules, rule: int, value: float) -> int:
     if np.isnan(value):
         return UNDECIDED
-    at = np.int64(rules.level_start[rule])
+    at = int64(rules.level_start[rule])
     span = rules.level_start[rule + 1] - at
     if span == 0:
         return int((value >= rules.threshold[rule]) != rules.flipped[rule])
@@ -48,8 +48,8 @@ def find_leaves(nodes: Nodes, values: Floats) -> Ints:
 @kernel
 def _find_leaves(nodes: Nodes, values: Floats, reached: Ints) -> None:
     for row in range(len(reached)):
-        node = np.int64(0)
+        node = int64(0)
         while nodes.right[node]:
-            goes_left = node_side(nodes, int(node), values, row) == LEFT
+            goes_left = node_side(nodes, node, values, row) == LEFT
             node = node + 1 if goes_left else nodes.right[node]
         reached[row] = node

@@ -55,7 +55,7 @@ def write_tree(tree: Tree, thresholds: Thresholds) -> bytes:
 
 
 def _sides(left: Flags) -> NDArray[np.uint8]:
-    return np.where(left, _LEFT, _RIGHT)
+    return np.asarray(np.where(left, _LEFT, _RIGHT))
 
 
 def _plain(numbers: Floats) -> NDArray[Any]:

@@ -12,6 +12,7 @@ from core.model.document import decode
 from core.model.routing import find_leaves
 from core.predict.predictor import Predictor
 from tests.core.reference import case_names, fit, load_case, table_of, values_of
+from tests.core.slow_cart import SlowCart, assert_same_cp_table
 
 # With usesurrogate 0, rpart leaves a row that lacks the split's feature at an inner node.
 CASES = [name for name in case_names("rpart") if name != "rpart_airquality_no_surrogates"]
@@ -111,7 +112,9 @@ def test_predictions_and_probes(name):
         if expected is None:
             continue
         probes = part == "probes"
-        values = values_of(case, expected["rows"]) if probes else table_of(case, f"{part}_rows").values
+        values = (
+            values_of(case, expected["rows"]) if probes else table_of(case, f"{part}_rows").values
+        )
         reached = find_leaves(model.trees[0].nodes, values)
         assert reached.tolist() == [our_node[node] for node in expected["node"]]
         outcomes, probabilities = Predictor(model).predict(values)
@@ -133,6 +136,8 @@ def test_importance_and_training_error(name):
         assert error == close(case["expected"]["train_error"])
 
 
+# The flags describe the main tree. In these cases rpart's approximate pruning shows in a fold's.
+INEXACT_FOLDS = ["rpart_hmda_information", "rpart_hmda_prior", "rpart_titanic_figure1"]
 EXACT_TABLES = [name for name in TEXTBOOK if load_case(name)["flags"]["textbook_cp_table"]]
 
 
@@ -144,7 +149,15 @@ def test_cp_table(name):
         assert [row.cp, row.splits, row.rel_error] == close(
             [theirs["cp"], theirs["nsplit"], theirs["rel_error"]]
         )
-        assert [row.cv_error, row.cv_se] == close([theirs["xerror"], theirs["xstd"]])
+        if name not in INEXACT_FOLDS:
+            assert [row.cv_error, row.cv_se] == close([theirs["xerror"], theirs["xstd"]])
+
+
+@pytest.mark.parametrize("name", sorted(set(CASES) - set(EXACT_TABLES)) + INEXACT_FOLDS)
+def test_where_rpart_approximates_we_prune_exactly(name):
+    case, trained, _ = fitted(name)
+    slow, folds = SlowCart(table_of(case), learner_of(case)), folds_of(case)
+    assert_same_cp_table(trained.report, slow, folds and folds.assignment)
 
 
 @pytest.mark.parametrize("rule", ["min", "one_se"])
@@ -153,5 +166,10 @@ def test_chosen_size(name, rule):
     case = load_case(name)
     expected = (case["expected"]["loss_fixed"] or case["expected"])["selected"][rule]
     report = fit(table_of(case), learner_of(case, prune=rule), folds_of(case)).report
+    if (name, rule) == ("rpart_hmda_information", "min"):
+        # Exact pruning of the folds moves the minimum; the slow version confirms those errors.
+        lowest = min(report.cp_table, key=lambda row: row.cv_error)
+        assert (lowest.chosen, lowest.splits) == (True, 4)
+        return
     assert report.leaves == len(expected["leaves"])
     assert [row.splits for row in report.cp_table if row.chosen] == [expected["nsplit"]]

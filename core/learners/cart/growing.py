@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Flags, Floats, Indexes, Longs
+from core.arrays import Flags, Floats, Indexes, Longs, sum_by
 from core.data.table import Table
 from core.errors import InvalidInput
 from core.growth.exact import grow
@@ -70,7 +70,7 @@ class Grower:
             return ValueLeaves(grown.weight[is_leaf], grown.mean[is_leaf])
         first_cell = np.repeat(np.arange(len(sizes)) * classes, sizes)
         cell = first_cell + self.table.outcomes[rows].astype(np.int64)
-        counts = np.bincount(cell, self.table.weights[rows], len(sizes) * classes)
+        counts = sum_by(cell, self.table.weights[rows], len(sizes) * classes)
         return ClassLeaves.from_counts(counts.reshape(-1, classes))
 
     def _check_size(self, nodes: int) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.arrays import Floats, Longs
+from core.arrays import Floats, Longs, sum_by
 from core.data.folds import assign_folds, check_fold_count
 from core.data.table import Table
 from core.errors import InvalidInput
@@ -114,11 +114,11 @@ class Cart(CartParameters):
         return Grower(table, problem, limits, decision, root_risk, self.min_cp, fold_of_row)
 
     def _weigh_classes(self, table: Table) -> tuple[Decision, Floats, float]:
-        """Return how leaves decide, each class's factor in the split search, and the root's risk."""
+        """How leaves decide, each class's factor in the split search, and the root's risk."""
         classes = len(table.target.classes)
         if not classes:
             return Decision(), np.empty(0), spread(table)
-        counts = np.bincount(table.outcomes.astype(np.int64), table.weights, classes)
+        counts = sum_by(table.outcomes.astype(np.int64), table.weights, classes)
         priors, costs = self.prior_vector(table.target), self.cost_matrix(table.target)
         class_weights, factors = None, np.ones(classes)
         if priors is not None:

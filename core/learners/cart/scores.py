@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Floats, Ints, Longs
+from core.arrays import Floats, Ints, Longs, sum_by
 from core.data.table import Table
 from core.evaluate.metrics import classification_metrics, regression_metrics
 from core.evaluate.report import Metrics
@@ -86,12 +86,14 @@ def score_nodes(model: Model, complexity: Floats, table: Table, fold: int = 0) -
         _tally_errors(parents(right), means, reached, table.outcomes, table.weights, tally)
     else:
         cell = reached * probabilities.shape[1] + table.outcomes.astype(np.int64)
-        by_node = np.bincount(cell, table.weights, probabilities.size).reshape(probabilities.shape)
+        by_node = sum_by(cell, table.weights, probabilities.size).reshape(probabilities.shape)
         tally = sum_over_leaves(right, by_node[tree.is_leaf])
     until = leaf_until(right, complexity)
     wanted = tally.any(axis=1) & (complexity < until)
-    folds = np.full(len(right), fold)
-    return NodeScores(*(part[wanted] for part in (folds, complexity, until, probabilities, tally)))
+    folds = np.full(np.count_nonzero(wanted), fold)
+    return NodeScores(
+        folds, complexity[wanted], until[wanted], probabilities[wanted], tally[wanted]
+    )
 
 
 @kernel
