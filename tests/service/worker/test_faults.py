@@ -18,7 +18,7 @@ from tests.processes import Command, eventually, is_gone
 
 LEASE_SECONDS = 2
 on_one_database = pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
-ENDLESS = {"validation": {"folds": 1000}}
+ENDLESS = {"validation": {"folds": 10_000}}
 
 
 class Site:
