@@ -54,6 +54,15 @@ def leave_out(targets: Targets, missing: Indexes, weight: float) -> float:
 
 
 @helper
+def _add_up(by_position: Floats, positions: Indexes) -> tuple[float, float]:
+    weight = response = 0.0
+    for at in range(len(positions)):
+        weight += by_position[positions[at], WEIGHT]
+        response += by_position[positions[at], RESPONSE]
+    return weight, response
+
+
+@helper
 def cut_by_mean(
     column: SortedColumn, targets: Targets, weight: float, search: Search, to_beat: float
 ) -> Cut:
@@ -62,19 +71,21 @@ def cut_by_mean(
     mean = targets.sums[2, 0] / weight
     gain, left_rows = to_beat, 0
     bar = (gain + search.tolerance) / weight
-    left_weight = left_sum = 0.0
-    next_cut = search.min_leaf
-    for at in range(len(order) - search.min_leaf):
-        position = order[at]
-        left_weight += by_position[position, WEIGHT]
-        left_sum += by_position[position, RESPONSE]
-        if at + 1 < next_cut:
-            continue
+    at, last = np.uint64(search.min_leaf - 1), np.uint64(len(order) - search.min_leaf)
+    left_weight, left_sum = _add_up(by_position, order[:at])
+    while at < last:
+        left_weight += by_position[order[at], WEIGHT]
+        left_sum += by_position[order[at], RESPONSE]
+        at += np.uint64(1)
         gap, spread = left_sum - mean * left_weight, left_weight * (weight - left_weight)
         if gap * gap > bar * spread:
-            next_cut = run_end(column, at)
-            if next_cut == at + 1 and has_weight(weight - left_weight, weight):
-                gain, left_rows = weight * gap * gap / spread, next_cut
+            end = run_end(column, int64(at) - 1)
+            if end > int64(at):
+                tied_weight, tied_sum = _add_up(by_position, order[at : end - 1])
+                left_weight, left_sum = left_weight + tied_weight, left_sum + tied_sum
+                at = np.uint64(end - 1)
+            elif has_weight(weight - left_weight, weight):
+                gain, left_rows = weight * gap * gap / spread, end
                 bar = (gain + search.tolerance) / weight
     return Cut(gain, left_rows)
 
@@ -139,10 +150,8 @@ def total_levels(column: SortedColumn, targets: Targets, levels: Levels) -> int:
     count = start = int64(0)
     while start < len(column.order):
         run = column.order[start : run_end(column, start)]
-        sums, weight, response = levels.sums[count], 0.0, 0.0
-        for at in range(len(run)):
-            weight += targets.by_position[run[at], WEIGHT]
-            response += targets.by_position[run[at], RESPONSE]
+        sums = levels.sums[count]
+        weight, response = _add_up(targets.by_position, run)
         if len(sums) == 1:
             sums[0] = response
         else:

@@ -2,23 +2,26 @@
 
 import numpy as np
 
-from core.arrays import Flags, Indexes
+from core.arrays import Flags, Floats, Indexes
 from core.growth.criteria import TIE
 from core.growth.cuts import RESPONSE, WEIGHT, cut_by_classes, cut_by_mean, leave_out, total_levels
 from core.growth.level_splits import Levels, Search, divide_levels
 from core.growth.sorted_rows import (
     SPENT,
     SortedColumn,
+    count_below,
     count_useful,
     divide_order,
     divide_rows,
+    run_end,
     threshold_before,
+    value_at,
 )
 from core.growth.surrogates import imitate_by_levels, imitate_by_threshold
 from core.growth.workspace import Grown, Limits, Problem, Work
 from core.kernels import float64, helper, inline, int64, kernel
 from core.model.routing import RIGHT, UNDECIDED, node_side, rule_side
-from core.model.tree import Nodes
+from core.model.tree import Nodes, Rules
 
 _FIRST_ROOM = 1024
 
@@ -101,6 +104,7 @@ def _load_numbers(
     for position in range(len(rows)):
         row_weight = by_position[position, WEIGHT] = problem.weights[rows[position]]
         offset = by_position[position, RESPONSE] = problem.outcomes[rows[position]] - first
+        work.pull[position] = row_weight
         weight += row_weight
         moment += row_weight * offset
     shift, residue, squares = moment / weight, 0.0, 0.0
@@ -124,8 +128,9 @@ def _load_classes(
         counts[label] = 0.0
     for position in range(len(rows)):
         outcome, row_weight = problem.outcomes[rows[position]], problem.weights[rows[position]]
-        counts[np.uint64(outcome)] += row_weight
-        row_weight *= problem.split_factors[np.uint64(outcome)]
+        counts[np.uint32(outcome)] += row_weight
+        work.pull[position] = row_weight
+        row_weight *= problem.split_factors[np.uint32(outcome)]
         by_position[position, WEIGHT] = row_weight
         by_position[position, RESPONSE] = row_weight * outcome if len(sums) == 1 else outcome
     weight, likeliest = 0.0, 0
@@ -225,27 +230,46 @@ def _place_rows(
 ) -> None:
     """Decide each row's side, after finding the majority's side and the surrogates."""
     nodes, rule = grown.nodes, int64(grown.nodes.rule_start[node])
-    values = problem.values[nodes.rules.feature[rule]]
-    placed, balance, undecided = 0.0, 0.0, 0
-    for position in range(len(rows)):
-        side = rule_side(nodes.rules, rule, values[rows[position]])
-        pull = problem.weights[rows[position]] * (1 - 2 * side) * (side != UNDECIDED)
-        work.pull[position], work.goes_right[position] = pull, side == RIGHT
-        placed += abs(pull)
-        balance += pull
-        undecided += side == UNDECIDED
+    feature = int64(nodes.rules.feature[rule])
+    column, values = _column(problem, work, rows, low, feature), problem.values[feature]
+    missing = work.order[feature, low + len(column.order) : low + len(rows)]
+    for at in range(len(missing)):
+        work.pull[missing[at]] = 0.0
+    placed, balance = _apply_rule(nodes.rules, rule, column, work.pull, work.goes_right)
     nodes.missing_left[node] = balance >= -TIE * placed
-    wanted = undecided > 0 or not limits.lazy_surrogates
-    for row in held_out:
-        wanted = wanted or rule_side(nodes.rules, rule, values[row]) == UNDECIDED
+    wanted = len(missing) > 0 or not limits.lazy_surrogates
+    for at in range(len(held_out)):
+        wanted |= rule_side(nodes.rules, rule, values[held_out[at]]) == UNDECIDED
     if wanted and limits.surrogates:
         majority = (placed + abs(balance)) / 2
         _find_surrogates(problem, work, rows, low, placed, majority, limits.surrogates, grown, node)
-    if undecided:
-        for position in range(len(rows)):
-            if work.pull[position] == 0.0:
-                side = node_side(nodes, node, problem.values, int64(rows[position]))
-                work.goes_right[position] = side == RIGHT
+    for position in missing:
+        side = node_side(nodes, node, problem.values, int64(rows[position]))
+        work.goes_right[position] = side == RIGHT
+
+
+@helper
+def _apply_rule(
+    rules: Rules, rule: int, column: SortedColumn, pull: Floats, goes_right: Flags
+) -> tuple[float, float]:
+    """Sign the weights in `pull` by side; return their sum before and after.
+
+    The rule is asked once for each stretch of the order that must go one way.
+    """
+    placed, balance, start = 0.0, 0.0, int64(0)
+    while start < len(column.order):
+        right = rule_side(rules, rule, value_at(column, start)) == RIGHT
+        if rules.level_start[rule] < rules.level_start[rule + 1]:
+            end = run_end(column, start)
+        else:
+            end = len(column.order) if right else count_below(column, rules.threshold[rule])
+        stretch, sign, weight = column.order[start:end], 1.0 - 2.0 * right, 0.0
+        for at in range(len(stretch)):
+            weight += pull[stretch[at]]
+            pull[stretch[at]] *= sign
+            goes_right[stretch[at]] = right
+        placed, balance, start = placed + weight, balance + sign * weight, end
+    return placed, balance
 
 
 @helper

@@ -11,12 +11,14 @@ last. Splitting renumbers the positions, so that a small node reads only small a
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from core.arrays import Flags, Floats, Indexes, Longs
-from core.kernels import helper, inline, kernel
+from core.kernels import helper, inline, int64, kernel
 
 # In place of a node's first position: the feature has nothing more to offer in this branch.
 SPENT = 0xFFFFFFFF
+_SMALL = 0xFFFF
 
 
 class SortedColumn(NamedTuple):
@@ -29,11 +31,27 @@ class SortedColumn(NamedTuple):
 
 def sort_column(values: Floats, feature: int) -> Indexes:
     """Sort the table's rows by one feature; equal values keep the order of their rows."""
+    small = np.empty(values.shape[1], np.uint16)
+    if _as_small_whole_numbers(values[feature], small):
+        return np.argsort(small, kind="stable").astype(np.uint32)  # a radix sort
     # numpy's vectorised sort is several times faster than its stable one, but not with NaN.
-    column = np.nan_to_num(values[feature], nan=np.inf)
-    order, run, free = np.empty((3, len(column)), np.uint32)
+    column = np.fmin(values[feature], np.inf)
+    order, run, free = (np.empty(len(column), np.uint32) for _ in range(3))
     _settle_ties(column, np.argsort(column), run, free, order)
     return order
+
+
+@kernel
+def _as_small_whole_numbers(column: Floats, small: NDArray[np.uint16]) -> bool:
+    for row in range(len(column)):
+        value = column[row]
+        if np.isnan(value):
+            small[row] = _SMALL
+        elif 0 <= value < _SMALL and value == np.floor(value):
+            small[row] = value
+        else:
+            return False
+    return True
 
 
 @kernel
@@ -53,7 +71,8 @@ def _settle_ties(
 def select_rows(order: Indexes, chosen: Flags) -> Indexes:
     """The [feature, position] order of some of the table's rows."""
     count = np.count_nonzero(chosen)
-    moved = np.where(chosen, np.cumsum(chosen) - 1, SPENT).astype(np.uint32)
+    moved = np.full(len(chosen), SPENT, np.uint32)
+    moved[chosen] = np.arange(count, dtype=np.uint32)
     selected = np.empty((len(order), count + 1), np.uint32)  # the last entry takes stray writes
     _select_rows(order, moved, selected)
     return selected
@@ -74,20 +93,26 @@ def value_at(column: SortedColumn, at: int) -> float:
 
 
 @helper
+def count_below(column: SortedColumn, limit: float) -> int:
+    low, high = int64(0), len(column.order)
+    while low < high:
+        middle = (low + high) >> 1
+        if value_at(column, middle) < limit:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@helper
 def count_useful(column: SortedColumn) -> int:
     """How many rows have the feature, given all of a node's rows; zero if they do not vary."""
     if column.order[0] == SPENT:
         return 0
-    low, high = 0, len(column.order)
-    if np.isnan(value_at(column, high - 1)):
-        while low < high:
-            middle = (low + high) >> 1
-            if np.isnan(value_at(column, middle)):
-                high = middle
-            else:
-                low = middle + 1
-    first = column.values[column.rows[column.order[0]]]
-    return high if high and value_at(column, high - 1) != first else 0
+    count = len(column.order)
+    if np.isnan(value_at(column, count - 1)):
+        count = count_below(column, np.inf)
+    return count if count and value_at(column, count - 1) != value_at(column, int64(0)) else 0
 
 
 @helper

@@ -50,7 +50,7 @@ class Work(NamedTuple):
     useful: Longs  # per feature: see count_useful
     imitations: Floats  # [feature, agreeing or threshold or flipped]
     # Per position in the node:
-    pull: Floats
+    pull: Floats  # the row's weight, until the split gives it a sign
     goes_right: Flags
     moved: Indexes
     spare: Indexes
