@@ -27,7 +27,7 @@ def default_learner() -> Cart:
 
 def warm_up() -> None:
     """Compile or load the kernels of the default job, by running a tiny one of each task."""
-    values = np.arange(40) + 0.5
+    values = np.linspace(0.5, 39.5, 40, dtype=np.float64)
     for target in Target("y", "classification", (0, 1)), Target("y", "regression"):
         table = Table((Feature("x", "numeric"),), target, values[None], values // 20, np.ones(40))
         learner: Learner = default_learner().resolved(target, len(table))
