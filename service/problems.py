@@ -103,6 +103,8 @@ def _field_error(
             detail = f"{field} is required."
         case "extra_forbidden":
             detail = f"{field} is not a known field; correct or remove it (/docs lists the fields)."
+        case "model_type" | "model_attributes_type" | "dict_type":
+            detail = f"{field} must be an object in braces; got {reprlib.repr(error['input'])}."
         case "value_error":
             detail = f"{field}: {str(error['ctx']['error']).rstrip('.')}."
         case _:

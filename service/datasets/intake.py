@@ -1,6 +1,5 @@
 """From an uploaded file to a stored table and its profile."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -15,10 +14,10 @@ from service.tables.columns import column_of
 from service.tables.levels import merged_notice
 from service.tables.profile import ColumnProfile, flag_reason, profile_column
 from service.tables.reading import RawTable
+from service.tables.totals import totals_notice
 
 # A profile is read at every submission, so a wide table keeps fewer levels per column.
 _PROFILE_LEVELS = 100_000
-_TOTALS = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|average|mean)\W*")
 
 
 class Profile(BaseModel):
@@ -31,7 +30,7 @@ def take_in(table: RawTable) -> tuple[list[pl.Series], Profile]:
     frame = table.frame
     if not frame.height:
         raise InvalidInput("The table has no rows. Send a header and at least one row.")
-    last_row = frame.row(-1)
+    totals = totals_notice(frame)
     most_levels = max(20, min(MAX_CLASSES, _PROFILE_LEVELS // frame.width))
     columns, stored = [], []
     for name in frame.columns:
@@ -47,27 +46,11 @@ def take_in(table: RawTable) -> tuple[list[pl.Series], Profile]:
         )
         columns.append(column)
         stored.append(cells)
-    _refuse_totals(last_row, stored, columns)
+    if totals and any(column.kind == "numeric" for column in columns):
+        raise InvalidInput(totals.detail)
     warnings = [*table.notices, *_header_notices(columns)]
     warnings += [notice for column in columns for notice in _notices(column)]
     return stored, Profile(columns=columns, warnings=warnings)
-
-
-def _refuse_totals(
-    last_row: tuple[object, ...], stored: list[pl.Series], columns: list[ColumnProfile]
-) -> None:
-    position, first = next(((at, c) for at, c in enumerate(last_row) if c), (0, None))
-    cells = stored[position]
-    if (
-        isinstance(first, str)
-        and _TOTALS.fullmatch(first)
-        and any(column.kind == "numeric" for column in columns)
-        and cells.eq(first).sum() == 1 < len(cells) - 1
-    ):
-        raise InvalidInput(
-            f"The last row, row {len(cells) - 1}, begins with {shown(first)}, so it looks like a "
-            "totals row. Remove it, or move it up if it is data."
-        )
 
 
 def _header_notices(columns: list[ColumnProfile]) -> Iterator[Notice]:

@@ -1,4 +1,4 @@
-"""An uploaded file, sent as the body or as multipart, on disk."""
+"""An uploaded file, sent as the body or as multipart."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -6,18 +6,31 @@ from tempfile import TemporaryFile
 from typing import IO
 
 from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from core.errors import InvalidInput
-from service.bodies import save_body, stream_body
+from service.bodies import read_body, save_body, stream_body
 
-_REMEDY = "Send one file and nothing else, as in: curl -F file=@table.csv 'URL?name=NAME'"
+_REMEDY = "Send one file, with any options in the URL: curl -F file=@table.csv 'URL?OPTIONS'"
+
+
+def _is_form(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+
+
+async def received_bytes(request: Request, limit: int) -> bytes:
+    if not _is_form(request):
+        return await read_body(request, limit)
+    async with received_file(request, limit) as file:
+        return await run_in_threadpool(file.read)
 
 
 @asynccontextmanager
 async def received_file(request: Request, limit: int) -> AsyncIterator[IO[bytes]]:
-    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+    """The file, on disk."""
+    if not _is_form(request):
         with TemporaryFile() as file:
             await save_body(request, limit, file)
             yield file

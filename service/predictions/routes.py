@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from service.bodies import read_body
+from service.datasets.uploads import received_bytes
 from service.models.cache import LoadedDep
 from service.negotiation import JSON, preferred
 from service.predictions import replies
@@ -44,7 +44,7 @@ async def predict(
 ) -> Response:
     """Score rows or a table, and answer in JSON, or in CSV or Parquet by `Accept`."""
     media_type = preferred(request, [*replies.WRITERS])
-    body = await read_body(request, MAX_BODY_BYTES)
+    body = await received_bytes(request, MAX_BODY_BYTES)
 
     def answer() -> Response:
         most_rows = replies.most_rows(loaded.predictor.model.target, media_type)

@@ -1,6 +1,6 @@
 """The one path from a request's body to its predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Annotated, Literal
 
 from fastapi import Query
@@ -13,6 +13,7 @@ from service.models.cache import LoadedVersion
 from service.tables.encoding import Encoded, Encoder
 from service.tables.json_rows import parse_rows
 from service.tables.reading import ReadOptions, format_of, read_table
+from service.tables.totals import totals_notice
 
 MAX_BODY_BYTES = 512 * 2**20
 MAX_VALUES = 100_000_000  # rows times features, which a small body can make huge by leaving out
@@ -52,12 +53,14 @@ def _encode(
     lenient = options.absent == "missing"
     # JSON stays records: in a table, a field that one row lacks could not be told from a null.
     if format_of(body, reading) == "json":
-        rows = parse_rows(body)
+        rows = parse_rows(body, query_options=[option.name for option in fields(options)])
         _check_count(len(rows), most_rows)
         return encoder.records(rows, absent_as_missing=lenient, strict=options.strict)
     table = read_table(body, reading)
     _check_count(table.frame.height, most_rows)
     values, notices = encoder.frame(table.frame, absent_as_missing=lenient, strict=options.strict)
+    if totals := totals_notice(table.frame):
+        notices.append(totals)
     return Encoded(values, table.notices + notices)
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -16,7 +17,8 @@ from service.tables.limits import MAX_JSON_BYTES, check_shape
 _EXAMPLE = '{"rows": [{"age": 29, "sex": "female"}]}'
 
 
-def parse_rows(data: bytes) -> list[Any]:
+def parse_rows(data: bytes, query_options: Iterable[str] = ()) -> list[Any]:
+    """Other keys beside "rows" are ignored, but not options, which would be lost in silence."""
     if len(data) > MAX_JSON_BYTES:
         raise TooLarge(f"JSON may take {MAX_JSON_BYTES:,} bytes; send CSV or Parquet instead.")
     try:
@@ -29,6 +31,9 @@ def parse_rows(data: bytes) -> list[Any]:
     rows = body.get("rows") if isinstance(body, dict) else body
     if not isinstance(rows, list):
         raise InvalidInput(f'"rows" must be a list of objects, such as {_EXAMPLE}.', "/rows")
+    if isinstance(body, dict) and (option := next((o for o in query_options if o in body), None)):
+        detail = f'"{option}" belongs in the URL, not in the body: add ?{option}=VALUE.'
+        raise InvalidInput(detail, f"/{option}")
     return rows
 
 

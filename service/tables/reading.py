@@ -77,6 +77,11 @@ def _read_csv(data: bytes, separator: str | None) -> RawTable:
             "The file holds NUL bytes, so it is binary or in an encoding such as UTF-16. "
             "Send CSV in UTF-8, JSON records or Parquet."
         )
+    if b"\n" not in data and b"\r" not in data:
+        raise InvalidInput(
+            "The body is one line, so it has no rows. Send a header line and rows, or JSON "
+            "records. With curl, use --data-binary @FILE: -d drops a file's line ends."
+        )
     names, columns, notices = read_delimited(data, separator)
     for position in range(1, len(names)):
         if names[position - 1] and not names[position] and _has_cells(columns[position]):

@@ -128,3 +128,24 @@ def test_a_release_and_a_deletion_show_at_once(client, name, predict):
     assert answer() == (2, [LOW])
     ok(client.delete(f"/v1/models/{name}?all_versions=true"), 204)
     refused(predict(BOTH_SIDES), 404)
+
+
+def test_a_totals_row_is_scored_with_a_warning(client, name, predict):
+    import_stump(client, name)
+    table = "shop,x,colour\na,1,red\nb,20,blue\n"
+    assert ok(predict(table))["warnings"] == []
+    answer = ok(predict(table + "Total,21,\n"))
+    assert answer["predictions"] == [LOW, HIGH, HIGH]
+    assert [(each["code"], each["row"]) for each in answer["warnings"]] == [("totals_row", 2)]
+
+
+def test_a_table_may_come_as_a_form(client, name):
+    import_stump(client, name)
+    reply = client.post(f"/v1/models/{name}/predict", files={"file": b"x,colour\n20,red\n"})
+    assert ok(reply)["predictions"] == [HIGH]
+
+
+def test_an_option_in_the_body_is_not_ignored(client, name, predict):
+    import_stump(client, name)
+    assert "?strict=" in refused(predict(json.dumps({"rows": BOTH_SIDES, "strict": True})))
+    assert ok(predict(json.dumps({"rows": BOTH_SIDES, "id": 7})))["predictions"] == [LOW, HIGH]

@@ -52,6 +52,7 @@ def test_variants_read_as_the_clean_file(text):
         (CLEAN + '"Bern,1\nBonn,2\n', "Line 5 cannot be read"),
         ("a,a\n1,2\n", "repeated names"),
         ("city,size\n", "no rows"),
+        (CLEAN.replace("\n", ""), "--data-binary"),
         ("Oslo,1.5\nOslo,2.5\n", "row of data"),
         (CLEAN + "Total,4.5\n", "totals row"),
         ('{"a": 1}\n{"a": 2}', "JSON Lines"),
