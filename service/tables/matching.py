@@ -29,6 +29,6 @@ def nearest_hint(name: str, candidates: Iterable[str]) -> str:
     """A sentence that names the nearest candidate, or the first few if none is near."""
     names = list(islice(candidates, _COMPARED_NAMES))
     by_key = {folded(each[:_COMPARED_LENGTH]): each for each in names}
-    if nearest := get_close_matches(folded(name[:_COMPARED_LENGTH]), by_key, n=1, cutoff=0.5):
+    if nearest := get_close_matches(folded(name[:_COMPARED_LENGTH]), by_key, n=1):
         return f"The nearest name is {shown(by_key[nearest[0]])}."
     return f"Other names there: {listed(names, 10)}." if names else "No other name is there."
