@@ -1,6 +1,7 @@
 """The HTTP application."""
 
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
@@ -32,6 +33,8 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.database = Database(settings.database_url)
     app.state.watcher = JobWatcher(app.state.database)
     app.state.models = ModelCache(app.state.database, settings.model_cache_bytes)
+    # Shared, so that large batches at the same time take no more threads than one does.
+    app.state.executor = ThreadPoolExecutor(settings.threads, "scoring")
     problems.add_handlers(app)
     for router in (
         health.router,
@@ -66,4 +69,5 @@ class _App(FastAPI):
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     yield
+    app.state.executor.shutdown(cancel_futures=True)
     app.state.database.close()

@@ -1,5 +1,6 @@
 """What routes may ask for. The getters are async, which spares each a trip to a thread."""
 
+from concurrent.futures import Executor
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -18,5 +19,11 @@ async def _settings(request: Request) -> Settings:
     return settings
 
 
+async def _executor(request: Request) -> Executor:
+    executor: Executor = request.app.state.executor
+    return executor
+
+
 DatabaseDep = Annotated[Database, Depends(_database)]
+ExecutorDep = Annotated[Executor, Depends(_executor)]
 SettingsDep = Annotated[Settings, Depends(_settings)]

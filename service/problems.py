@@ -105,6 +105,10 @@ def _field_error(
             detail = f"{field} is not a known field; correct or remove it (/docs lists the fields)."
         case "model_type" | "model_attributes_type" | "dict_type":
             detail = f"{field} must be an object in braces; got {reprlib.repr(error['input'])}."
+        case "union_tag_invalid":
+            key, known = error["ctx"]["discriminator"].strip("'"), error["ctx"]["expected_tags"]
+            path, given = [*path, key], reprlib.repr(error["input"][key])
+            detail = f"{field}.{key} must be one of {known}; got {given}."
         case "value_error":
             detail = f"{field}: {str(error['ctx']['error']).rstrip('.')}."
         case _:

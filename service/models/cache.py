@@ -12,7 +12,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 
-from core.model.document import decode
+from core.model.document import load
 from core.predict.predictor import Predictor
 from service import blobs
 from service.database import Database
@@ -33,7 +33,7 @@ class LoadedVersion:
 
     @property
     def nbytes(self) -> int:
-        return ENTRY_BYTES + self.predictor.model.nbytes
+        return ENTRY_BYTES + self.predictor.nbytes
 
 
 class ModelCache:
@@ -76,7 +76,7 @@ class ModelCache:
             return catalog.locate(session, ref)
 
     def _load(self, located: Located) -> LoadedVersion:
-        model = decode(blobs.read(self._database, located.document_blob_id))
+        model = load(blobs.read(self._database, located.document_blob_id))
         return LoadedVersion(
             located.model, located.version, Predictor(model), Encoder(model.features)
         )

@@ -24,6 +24,12 @@ def import_document(database: Database, name: str, document: bytes, release: boo
 def prune(database: Database, ref: Ref, options: PruneRequest) -> VersionView:
     with database.read() as session:
         parent = catalog.find(session, ref)
+    if parent.method != "cart":
+        raise InvalidInput(
+            f"{parent.model}@{parent.version} cannot be pruned: its method is {parent.method}, and "
+            "only cart prunes. For smaller trees, train with `learner.min_leaf` or `max_depth`.",
+            "/ref",
+        )
     if parent.pruning_blob_id is None or parent.request is None:
         raise InvalidInput(
             f"{parent.model}@{parent.version} cannot be pruned: only a CART tree that was trained "

@@ -10,9 +10,10 @@ from core.explain.rules import RulesView, TreeView, rules_text, rules_view, tree
 from core.model.document import json_schema
 from service import blobs
 from service.bodies import JsonRoute
-from service.dependencies import DatabaseDep
+from service.dependencies import DatabaseDep, ExecutorDep
 from service.models import catalog
 from service.models.cache import LoadedDep
+from service.models.documents import ModelDep
 from service.models.evaluation import evaluate
 from service.models.refs import RefDep
 from service.models.schemas import Evaluation, EvaluationRequest
@@ -43,9 +44,9 @@ def get_document_schema() -> dict[str, Any]:
 
 
 @router.get("/models/{ref}/tree")
-def get_tree(loaded: LoadedDep, tree: TreeIndex = 0) -> TreeView:
+def get_tree(model: ModelDep, tree: TreeIndex = 0) -> TreeView:
     """Show a tree's nodes, with their splits and surrogates."""
-    return tree_view(loaded.predictor.model, tree)
+    return tree_view(model, tree)
 
 
 @router.get(
@@ -55,7 +56,7 @@ def get_tree(loaded: LoadedDep, tree: TreeIndex = 0) -> TreeView:
 )
 def get_rules(
     request: Request,
-    loaded: LoadedDep,
+    model: ModelDep,
     tree: TreeIndex = 0,
     format: Annotated[
         Literal["json", "text"] | None, Query(description="By default `Accept` decides.")
@@ -63,11 +64,13 @@ def get_rules(
 ) -> RulesView | Response:
     """Show a tree as one rule for each leaf, in JSON or as text."""
     if format == "text" or (format is None and preferred(request, [JSON, TEXT]) == TEXT):
-        return PlainTextResponse(rules_text(loaded.predictor.model, tree))
-    return rules_view(loaded.predictor.model, tree)
+        return PlainTextResponse(rules_text(model, tree))
+    return rules_view(model, tree)
 
 
 @router.post("/models/{ref}/evaluate")
-def evaluate_model(loaded: LoadedDep, body: EvaluationRequest, database: DatabaseDep) -> Evaluation:
+def evaluate_model(
+    loaded: LoadedDep, body: EvaluationRequest, database: DatabaseDep, executor: ExecutorDep
+) -> Evaluation:
     """Measure a version on a stored dataset that has the target."""
-    return evaluate(database, loaded, body)
+    return evaluate(database, loaded, body, executor)

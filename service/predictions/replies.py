@@ -31,6 +31,8 @@ class Prediction(BaseModel):
     probabilities: dict[str, float] = Field(
         default_factory=dict, description="By class, spelt as in JSON. Absent for regression."
     )
+    lower: float | None = Field(default=None, description="Only with `?interval=`.")
+    upper: float | None = Field(default=None, description="Only with `?interval=`.")
 
 
 class PredictionReply(BaseModel):
@@ -40,12 +42,14 @@ class PredictionReply(BaseModel):
     predictions: list[Prediction] = Field(description="One for each row, in order.")
 
 
-def most_rows(target: Target, media_type: str) -> int:
+def most_rows(target: Target, media_type: str, with_bounds: bool) -> int:
     """How many rows keep a reply within MAX_REPLY_BYTES, if every value is at its longest."""
     labels = [len(_json(label_text(label)).encode()) for label in target.classes]
     row_bytes = max(labels, default=0) + _NUMBER_BYTES * (1 + len(labels))
     if media_type == JSON:
         row_bytes += len('{"prediction":,"probabilities":{}}') + sum(labels) + len(labels)
+    if with_bounds:
+        row_bytes += 2 * _NUMBER_BYTES + (len('"lower":"upper":') if media_type == JSON else 0)
     return MAX_REPLY_BYTES // row_bytes
 
 
@@ -64,6 +68,8 @@ def _as_json(scored: Scored) -> bytes:
     if classes:
         shares = _probabilities(scored, [*map(label_text, classes)]).to_struct("shares")
         parts += [pl.lit(',"probabilities":'), pl.lit(shares).struct.json_encode()]
+    for bound in _bounds(scored):
+        parts += [pl.lit(f',"{bound.name}":'), pl.lit(bound)]
     rows = pl.select(pl.concat_str(*parts, pl.lit("}")).str.join(",").cast(pl.Binary)).item()
     warnings = [warning.model_dump() for warning in scored.warnings]
     head = orjson.dumps({"model": scored.model, "version": scored.version, "warnings": warnings})
@@ -99,7 +105,7 @@ WRITERS: dict[str, Callable[[Scored], bytes]] = {
 def _table(scored: Scored, labels: pl.Series, spell: Callable[[str], str] = str) -> pl.DataFrame:
     names = [spell(f"probability_{label_text(label)}") for label in scored.target.classes]
     shares = _probabilities(scored, names).get_columns() if names else []
-    return pl.DataFrame([_outcomes(scored, labels).alias("prediction"), *shares])
+    return pl.DataFrame([_outcomes(scored, labels).alias("prediction"), *shares, *_bounds(scored)])
 
 
 def _outcomes(scored: Scored, labels: pl.Series) -> pl.Series:
@@ -111,6 +117,13 @@ def _probabilities(scored: Scored, names: list[str]) -> pl.DataFrame:
     frame = pl.DataFrame(scored.predictions.probabilities, orient="row")
     frame.columns = names
     return frame
+
+
+def _bounds(scored: Scored) -> list[pl.Series]:
+    bounds = scored.predictions.bounds
+    if bounds is None:
+        return []
+    return [pl.Series("lower", bounds[:, 0]), pl.Series("upper", bounds[:, 1])]
 
 
 def _json(label: Label) -> str:

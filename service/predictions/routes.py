@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from service.datasets.uploads import received_bytes
+from service.dependencies import ExecutorDep
 from service.models.cache import LoadedDep
 from service.negotiation import JSON, preferred
 from service.predictions import replies
@@ -39,6 +40,7 @@ _TABLES = {replies.CSV: {"schema": {"type": "string"}}, replies.PARQUET: _FILE}
 async def predict(
     request: Request,
     loaded: LoadedDep,
+    executor: ExecutorDep,
     reading: Annotated[ReadOptions, Depends()],
     options: Annotated[ScoreOptions, Depends()],
 ) -> Response:
@@ -47,7 +49,10 @@ async def predict(
     body = await received_bytes(request, MAX_BODY_BYTES)
 
     def answer() -> Response:
-        most_rows = replies.most_rows(loaded.predictor.model.target, media_type)
-        return replies.reply(score(loaded, body, reading, options, most_rows), media_type)
+        most_rows = replies.most_rows(
+            loaded.predictor.target, media_type, options.interval is not None
+        )
+        scored = score(loaded, body, reading, options, most_rows, executor)
+        return replies.reply(scored, media_type)
 
     return await run_in_threadpool(answer)

@@ -1,5 +1,6 @@
 """The one path from a request's body to its predictions."""
 
+from concurrent.futures import Executor
 from dataclasses import dataclass, fields
 from typing import Annotated, Literal
 
@@ -25,6 +26,10 @@ class ScoreOptions:
         Literal["error", "missing"], Query(description="What a feature that a row lacks means.")
     ] = "error"
     strict: Annotated[bool, Query(description="Refuse unknown categories.")] = False
+    interval: Annotated[
+        float | None,
+        Query(ge=0.5, le=0.99, description="Add bounds at this level. Regression forests only."),
+    ] = None
 
 
 @dataclass(frozen=True)
@@ -37,14 +42,19 @@ class Scored:
 
 
 def score(
-    loaded: LoadedVersion, body: bytes, reading: ReadOptions, options: ScoreOptions, most_rows: int
+    loaded: LoadedVersion,
+    body: bytes,
+    reading: ReadOptions,
+    options: ScoreOptions,
+    most_rows: int,
+    executor: Executor,
 ) -> Scored:
     """`most_rows` is as many as the reply can hold."""
-    model = loaded.predictor.model
-    most_rows = min(most_rows, MAX_VALUES // max(len(model.features), 1))
+    predictor = loaded.predictor
+    most_rows = min(most_rows, MAX_VALUES // max(len(predictor.features), 1))
     values, warnings = _encode(loaded.encoder, body, reading, options, most_rows)
-    predictions = loaded.predictor.predict(values)
-    return Scored(loaded.name, loaded.version, model.target, predictions, warnings)
+    predictions = predictor.predict(values, executor, options.interval)
+    return Scored(loaded.name, loaded.version, predictor.target, predictions, warnings)
 
 
 def _encode(

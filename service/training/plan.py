@@ -31,8 +31,6 @@ from service.training.request import (
 
 Columns = dict[str, ColumnProfile]
 
-_DEFAULT_VALIDATIONS: dict[str, ValidationRequest] = {"folds": ByFolds(folds=10)}
-
 
 def resolve(session: Session, request: TrainingRequest) -> TrainingRequest:
     """The result names datasets by id, and can be submitted again to give the same model."""
@@ -58,8 +56,7 @@ def resolve(session: Session, request: TrainingRequest) -> TrainingRequest:
             "exclude": [],
             "left_out": left_out,
             "columns": options,
-            "validation": request.validation
-            or _DEFAULT_VALIDATIONS[request.learner.default_validation],
+            "validation": _validation(request),
         }
     )
     rows = _training_rows(plan, columns, dataset.rows)
@@ -81,6 +78,19 @@ def _dataset(session: Session, name_or_id: str, pointer: str) -> DatasetRecord:
         return store.find(session, name_or_id)
     except NotFound as error:
         raise InvalidInput(error.detail, pointer) from None
+
+
+def _validation(request: TrainingRequest) -> ValidationRequest:
+    asked, own = request.validation, request.learner.default_validation
+    if asked is None:
+        return ByFolds(folds=10) if own == "folds" else own
+    if asked in ("out_of_bag", "held_out") and asked != own:
+        raise InvalidInput(
+            f'The method "{request.learner.method}" has no "{asked}" rows. Leave "validation" out '
+            f'to validate by "{own}", or give a form such as {{"holdout": 0.3}}.',
+            "/validation",
+        )
+    return asked
 
 
 def _check_names(request: TrainingRequest, columns: Columns) -> None:

@@ -1,9 +1,8 @@
 """The body of a training job."""
 
 from collections import Counter
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from core.learners.registry import AnyLearner, default_learner
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -16,6 +15,7 @@ from pydantic import (
 
 from core.data.folds import MAX_FOLDS
 from core.data.spec import MAX_FEATURES, MAX_LEVELS, Kind, Label, Task, label_text
+from core.learners.registry import AnyLearner, default_learner
 from service.names import Name
 from service.tables.cells import composed, label_of, listed
 
@@ -71,11 +71,14 @@ class ByDataset(_Strict):
     dataset: Name
 
 
+NamedValidation = Literal["none", "out_of_bag", "held_out"]
+
+
 def _validation_form(value: Any) -> str | None:
     """The first key names the form, so that errors speak of that form alone."""
     if isinstance(value, dict | BaseModel):
         return next((f"by_{key}" for key in dict(value)), None)
-    return "none" if value == "none" else None
+    return "named" if value in get_args(NamedValidation) else None
 
 
 ValidationRequest = Annotated[
@@ -83,11 +86,12 @@ ValidationRequest = Annotated[
     | Annotated[ByFoldColumn, Tag("by_fold_column")]
     | Annotated[ByHoldout, Tag("by_holdout")]
     | Annotated[ByDataset, Tag("by_dataset")]
-    | Annotated[Literal["none"], Tag("none")],
+    | Annotated[NamedValidation, Tag("named")],
     Discriminator(
         _validation_form,
         custom_error_type="validation_form",
-        custom_error_message='Use "none", or one of the keys folds, fold_column, holdout, dataset',
+        custom_error_message='Use "none", "out_of_bag", "held_out", or an object with one of the '
+        "keys folds, fold_column, holdout, dataset",
     ),
 ]
 
@@ -116,7 +120,9 @@ class TrainingRequest(_Strict):
     weight: ColumnName | None = None
     learner: AnyLearner = Field(default_factory=default_learner)
     validation: ValidationRequest | None = Field(
-        default=None, description="By default, the learner's: ten folds for a single tree."
+        default=None,
+        description="By default, the learner's: ten folds for a single tree, "
+        "`out_of_bag` for a forest and `held_out` for boosting.",
     )
     seed: int = Field(default=0, ge=0, lt=2**63)
     release: bool = Field(default=False, description="Move the alias `live` to the new version.")

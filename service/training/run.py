@@ -2,14 +2,14 @@
 
 import numpy as np
 import polars as pl
-from core.training import Trained, train
 
 from core.data.folds import assign_folds, check_fold_count, hold_out
 from core.data.table import Table
 from core.errors import InvalidInput
 from core.evaluate.report import Notice
-from core.evaluate.validation import Folds, TestRows, Validation
+from core.evaluate.validation import Folds, OwnRows, TestRows, Validation
 from core.tasks import Tasks
+from core.training import Trained, train
 from service.database import Database
 from service.datasets import store
 from service.tables.cells import LevelIndex, shown
@@ -55,6 +55,8 @@ def run(database: Database, request: TrainingRequest, tasks: Tasks) -> Trained:
             test, test_notices = _test_table(database, test_id, request, table)
             validation = TestRows("dataset", test)
             notices += test_notices
+        case "out_of_bag" | "held_out" as method:
+            validation = OwnRows(method)
 
     learner = request.learner.resolved(table.target, len(table))
     trained = train(table, learner, validation, request.seed, tasks)

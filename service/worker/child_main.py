@@ -27,7 +27,7 @@ def run(descriptor: int) -> None:
 
     def work_on(claim: Claim) -> Message:
         executor = ThreadPoolExecutor(settings.threads)
-        tasks = Tasks(executor, lambda done, total: send(Advanced(done, total)))
+        tasks = Tasks(executor, lambda done, total: send(Advanced(done, total)), settings.threads)
         try:
             return Succeeded(WORK[claim.kind](database, claim.request, tasks))
         except Exception as error:
