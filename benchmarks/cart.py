@@ -14,6 +14,7 @@ from typing import Annotated
 
 import typer
 
+from benchmarks.markdown import heading, row
 from benchmarks.server import Server, peak_memory, running_server
 from benchmarks.tables import TABLES, BenchmarkTable, synthetic, titanic
 
@@ -29,7 +30,7 @@ def rpart(
     repeats: Repeats = 3,
 ) -> None:
     """The whole job beside rpart's call alone, both with 5 surrogates and 10 folds."""
-    _heading("Table", "cp", "Job", "rpart", "Ratio", "Best CV error", "rpart's")
+    heading("Table", "cp", "Job", "rpart", "Ratio", "Best CV error", "rpart's")
     with _warm_server() as server:
         for name in table or ["diamonds", "flights", "synthetic"]:
             data = TABLES[name]()
@@ -38,17 +39,17 @@ def rpart(
                 ours = statistics.median(
                     server.train(data, learner={"min_cp": min_cp}) for _ in range(repeats)
                 )
-                our_error = min(row["cv_error"] for row in server.report(data)["cp_table"])
+                our_error = min(step["cv_error"] for step in server.report(data)["cp_table"])
                 runs = [_run_rpart(data, min_cp) for _ in range(repeats)]
                 theirs, their_error = statistics.median_low(runs)
                 times = f"{ours:.2f} s", f"{theirs:.2f} s", f"{theirs / ours:.1f}x"
-                _row(name, min_cp, *times, f"{our_error:.4f}", f"{their_error:.4f}")
+                row(name, min_cp, *times, f"{our_error:.4f}", f"{their_error:.4f}")
 
 
 @app.command()
 def scale(rows: int = 100_000, columns: int = 30, min_cp: float = 0.0001) -> None:
     """Time and peak memory of a job with 10 folds, at ROWS and at ten times as many."""
-    _heading("Rows", "Job", "Training process", "Whole service")
+    heading("Rows", "Job", "Training process", "Whole service")
     seconds = []
     for count in (rows, 10 * rows):
         data = synthetic(count, columns)
@@ -57,7 +58,7 @@ def scale(rows: int = 100_000, columns: int = 30, min_cp: float = 0.0001) -> Non
             with peak_memory(server) as peak:
                 seconds.append(server.train(data, learner={"min_cp": min_cp}))
         sizes = (f"{size / 1e6:,.0f} MB" for size in (peak.busiest, peak.total))
-        _row(f"{count:,}", f"{seconds[-1]:.2f} s", *sizes)
+        row(f"{count:,}", f"{seconds[-1]:.2f} s", *sizes)
     print(f"\nTen times the rows took {seconds[1] / seconds[0]:.1f} times as long.")
 
 
@@ -66,19 +67,17 @@ def startup(repeats: Repeats = 5) -> None:
     """The first model of a new install, a Titanic job on a warm worker, and a restart."""
     data = titanic()
     data.parquet()
-    _heading("Step", "Time")
+    heading("Step", "Time")
     with tempfile.TemporaryDirectory() as empty_cache:
         started = time.perf_counter()
         with running_server(NUMBA_CACHE_DIR=empty_cache) as server:
             server.upload(data)
             server.train(data)
-            _row(
-                "Launch to first model, nothing compiled", f"{time.perf_counter() - started:.1f} s"
-            )
+            row("Launch to first model, nothing compiled", f"{time.perf_counter() - started:.1f} s")
             warm = statistics.median(server.train(data) for _ in range(repeats))
-            _row("Titanic job on a warm worker", f"{warm:.3f} s")
+            row("Titanic job on a warm worker", f"{warm:.3f} s")
             restart = statistics.median(_restart(server) for _ in range(repeats))
-            _row("Restart until ready", f"{restart:.2f} s")
+            row("Restart until ready", f"{restart:.2f} s")
 
 
 @contextmanager
@@ -101,15 +100,6 @@ def _run_rpart(table: BenchmarkTable, cp: float) -> tuple[float, float]:
     command = ["Rscript", str(script), str(table.csv()), table.target, str(cp)]
     seconds, error = subprocess.check_output(command, text=True).split()
     return float(seconds), float(error)
-
-
-def _heading(*titles: str) -> None:
-    _row(*titles)
-    _row(*["---"] * len(titles))
-
-
-def _row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 if __name__ == "__main__":

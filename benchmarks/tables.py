@@ -12,6 +12,7 @@ import polars as pl
 
 DATA = Path(__file__).parent / "data"
 EXAMPLES = Path(__file__).parent.parent / "examples" / "data"
+REFERENCE = Path(__file__).parent.parent / "tests" / "reference" / "data"
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,49 @@ def synthetic(rows: int = 100_000, columns: int = 28, seed: int = 0) -> Benchmar
         return features.with_columns(outcome=_yes_or_no(pl.lit(positive)))
 
     return BenchmarkTable(f"synthetic-{rows}x{columns}-{seed}", "outcome", make)
+
+
+def rodents() -> BenchmarkTable:
+    """Which of the 26 commonest species each of 34,666 trapped animals was, from 7 features."""
+
+    def make() -> pl.DataFrame:
+        trapped = _r_table("ratdat", "complete").drop_nulls("species_id")
+        commonest = trapped["species_id"].value_counts(sort=True)["species_id"][:26]
+        return trapped.filter(pl.col("species_id").is_in(commonest.to_list())).select(
+            "year",
+            "month",
+            "plot_id",
+            "plot_type",
+            "sex",
+            "hindfoot_length",
+            "weight",
+            "species_id",
+        )
+
+    return BenchmarkTable("rodents", "species_id", make)
+
+
+def gaps() -> BenchmarkTable:
+    """200,000 synthetic rows of 30 features, with a fifth of the values missing at random."""
+    whole = synthetic(200_000, 30)
+
+    def make() -> pl.DataFrame:
+        frame, random = whole.make(), np.random.default_rng(1)
+        return frame.with_columns(
+            pl.when(pl.Series(random.random(len(frame)) >= 0.2)).then(name)
+            for name in frame.drop(whole.target).columns
+        )
+
+    return BenchmarkTable("gaps", whole.target, make)
+
+
+def from_reference(name: str, target: str) -> BenchmarkTable:
+    path = REFERENCE / f"{name}.csv"
+    return BenchmarkTable(name, target, lambda: pl.read_csv(path, infer_schema_length=None))
+
+
+def from_r(package: str, name: str, target: str) -> BenchmarkTable:
+    return BenchmarkTable(name, target, lambda: _r_table(package, name))
 
 
 TABLES: dict[str, Callable[[], BenchmarkTable]] = {

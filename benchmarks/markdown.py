@@ -1,0 +1,10 @@
+"""Markdown tables, printed a row at a time."""
+
+
+def heading(*titles: str) -> None:
+    row(*titles)
+    row(*["---"] * len(titles))
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
