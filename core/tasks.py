@@ -18,9 +18,13 @@ class Tasks:
     """
 
     def __init__(
-        self, executor: Executor, on_progress: Callable[[int, int], None] = lambda *_: None
+        self,
+        executor: Executor,
+        on_progress: Callable[[int, int], None] = lambda *_: None,
+        threads: int = 1,
     ) -> None:
-        self._executor = executor
+        self.executor = executor
+        self.threads = threads  # for work that is too fine to be tasks
         self._on_progress = on_progress
         self._done = 0
         self._total = 0
@@ -29,7 +33,7 @@ class Tasks:
         self, function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
     ) -> Iterator[Result]:
         """`shared` is the large part, such as the table, that every task reads."""
-        return self._executor.map(partial(function, shared), items)
+        return self.executor.map(partial(function, shared), items)
 
     def expect(self, steps: int) -> None:
         self._total += steps

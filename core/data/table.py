@@ -30,3 +30,7 @@ class Table:
             outcomes=self.outcomes[rows],
             weights=self.weights[rows],
         )
+
+    def labels_of(self, rows: Longs) -> Self:
+        """Those rows without their features, which is enough to score predictions."""
+        return replace(self, features=(), values=self.values[:0]).take(rows)

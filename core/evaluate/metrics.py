@@ -1,5 +1,7 @@
 """How good predictions are."""
 
+from concurrent.futures import Executor
+
 import numpy as np
 
 from core.arrays import Floats, Longs
@@ -11,8 +13,8 @@ from core.predict.predictor import Predictions, Predictor
 _SMALLEST_PROBABILITY = 1e-15
 
 
-def score(predictor: Predictor, table: Table) -> Metrics:
-    return score_predictions(predictor.predict(table.values), table)
+def score(predictor: Predictor, table: Table, executor: Executor | None = None) -> Metrics:
+    return score_predictions(predictor.predict(table.values, executor), table)
 
 
 def score_predictions(predictions: Predictions, table: Table) -> Metrics:
@@ -51,7 +53,7 @@ def classification_metrics(
 
     A group shares one prediction. It may be a single row, or all the rows in a leaf.
     """
-    predicted, probabilities = predictions
+    predicted, probabilities, _ = predictions
     assert probabilities is not None
     classes, total = probabilities.shape[1], weights.sum()
     cell = actual * classes + predicted[group].astype(np.int64)

@@ -49,14 +49,35 @@ class TrainingScore(BaseModel):
     metrics: Metrics
 
 
+ValidationMethod = Literal[
+    "folds", "leave_one_out", "fold_column", "holdout", "dataset", "out_of_bag", "held_out", "none"
+]
+
+
 class ValidationScore(BaseModel):
-    method: Literal["folds", "leave_one_out", "fold_column", "holdout", "dataset", "none"]
+    method: ValidationMethod
     metrics: Metrics | None
 
 
 class Importance(BaseModel):
     feature: str
     value: float
+    std_error: float | None = Field(default=None, exclude_if=_is_none)
+
+
+class ErrorPoint(BaseModel):
+    """The out-of-bag error, or rmse, of a forest's first trees."""
+
+    trees: int
+    error: float
+
+
+class LossPoint(BaseModel):
+    """The mean loss after some rounds of boosting."""
+
+    trees: int
+    training: float
+    held_out: float | None = Field(description="On the rows that chose the stopping point.")
 
 
 class CpRow(BaseModel):
@@ -90,3 +111,8 @@ class Report(BaseModel):
     warnings: list[Notice] = []
     leaves: int | None = Field(default=None, exclude_if=_is_none)
     cp_table: list[CpRow] | None = Field(default=None, exclude_if=_is_none)
+    trees: int | None = Field(default=None, exclude_if=_is_none)
+    min_leaf: int | None = Field(default=None, exclude_if=_is_none)
+    impurity_importance: list[Importance] | None = Field(default=None, exclude_if=_is_none)
+    error_curve: list[ErrorPoint] | None = Field(default=None, exclude_if=_is_none)
+    loss_curve: list[LossPoint] | None = Field(default=None, exclude_if=_is_none)

@@ -25,4 +25,11 @@ class TestRows:
     table: Table
 
 
-Validation = Folds | TestRows | None
+@dataclass(frozen=True)
+class OwnRows:
+    """The learner finds unseen rows itself: those a tree did not draw, or a share set aside."""
+
+    method: Literal["out_of_bag", "held_out"]
+
+
+Validation = Folds | TestRows | OwnRows | None

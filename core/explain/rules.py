@@ -15,7 +15,7 @@ from core.data.spec import Feature, Label, label_text
 from core.errors import InvalidInput
 from core.model.model import Model
 from core.model.tree import node_totals, parents
-from core.predict.predictor import node_predictions
+from core.predict.predictions import node_predictions
 
 # Numbers and levels in one view, which is built of Python objects.
 MAX_VIEW_ENTRIES = 2_000_000
@@ -145,7 +145,7 @@ class _TreeReader:
             )
 
     def summary(self, node: int) -> Summary:
-        outcomes, probabilities = self._predictions
+        outcomes, probabilities, _ = self._predictions
         prediction: Label = float(outcomes[node])
         shares = counts = None
         if probabilities is not None:
@@ -186,7 +186,8 @@ class _TreeReader:
             right = summary.counts[label_text(summary.prediction)]
             outcome = f"{_quoted(summary.prediction)} ({right:.10g}/{summary.weight:.10g})"
         premise = " and ".join(condition.text for condition in conditions)
-        conclusion = f"{_quoted(self.model.target.name)} = {outcome}"
+        verb = "+=" if self.model.combine == "sum" else "="
+        conclusion = f"{_quoted(self.model.target.name)} {verb} {outcome}"
         text = f"if {premise} then {conclusion}" if conditions else f"always {conclusion}"
         self._spend(len(text) // 16)
         return Rule(**vars(summary), conditions=conditions, text=text)
@@ -196,6 +197,10 @@ class _TreeReader:
         listed = slice(rules.level_start[rule], rules.level_start[rule + 1])
         if listed.start < listed.stop:
             levels = frozenset(rules.levels[listed][rules.level_left[listed] == left].tolist())
+            if not levels:  # an ensemble lists only the levels that do not go with missing values
+                known = len(self.model.features[rules.feature[rule]].levels)
+                self._spend(known // 8)
+                levels = frozenset(range(known)).difference(rules.levels[listed].tolist())
             return _Region(levels=levels if region.levels is None else levels & region.levels)
         threshold = float(rules.threshold[rule])
         if left != rules.flipped[rule]:

@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from core.data.spec import Target
 from core.data.table import Table
@@ -12,6 +12,8 @@ from core.evaluate.report import Report
 from core.evaluate.validation import Validation
 from core.model.model import Model
 from core.tasks import Tasks
+
+Count = Annotated[int, Field(strict=True, ge=1, le=10**9)]
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,9 @@ class Learner(BaseModel):
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
 
-    default_validation: ClassVar[Literal["folds"]] = "folds"
+    @property
+    def default_validation(self) -> Literal["folds", "out_of_bag", "held_out"]:
+        return "folds"
 
     @abstractmethod
     def resolved(self, target: Target, rows: int) -> Self:

@@ -4,12 +4,14 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 import numpy as np
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from core.data.spec import Feature, Target
 from core.data.table import Table
 from core.learners.base import Learner
+from core.learners.boosting.learner import Boosting
 from core.learners.cart.learner import Cart
+from core.learners.forest.learner import Forest
 from core.model.document import decode
 from core.tasks import Tasks
 
@@ -18,7 +20,9 @@ def _with_method(value: object) -> object:
     return {"method": "cart"} | value if isinstance(value, dict) else value
 
 
-AnyLearner = Annotated[Cart, BeforeValidator(_with_method)]
+AnyLearner = Annotated[
+    Cart | Forest | Boosting, Field(discriminator="method"), BeforeValidator(_with_method)
+]
 
 
 def default_learner() -> Cart:

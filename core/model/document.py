@@ -3,24 +3,30 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import msgspec
-import numpy as np
 import orjson
 
-from core.data.spec import MAX_CLASSES, MAX_LEVELS, Label, label_text
 from core.errors import InvalidInput
-from core.model.model import Decision, Model
+from core.model.header import read_header
+from core.model.model import Model
 from core.model.schema import FORMAT_VERSION, Document, TreeDocument, json_schema
 from core.model.thresholds import Thresholds
-from core.model.tree_codec import TreeReader, require, require_length, write_tree
+from core.model.tree import Tree
+from core.model.tree_codec import TreeReader, require, write_tree
 
-__all__ = ["MAX_DOCUMENT_BYTES", "decode", "encode", "json_schema"]
+__all__ = ["MAX_DOCUMENT_BYTES", "StoredTrees", "decode", "encode", "json_schema", "load"]
 
-MAX_DOCUMENT_BYTES = 256 * 2**20
-# Parsed, a list or a string takes many times its text, so these are counted beforehand.
-_MAX_MARKS = {b"[": 1_000_000, b"{": 1_000_000, b'"': 10_000_000, b",": 80_000_000}
+MAX_DOCUMENT_BYTES = 512 * 2**20
+# The header and each tree are parsed on their own, into objects many times the size of their text.
+_MAX_PART_BYTES = 128 * 2**20
+_MAX_MARKS = {b"[": 2_000_000, b"{": 1_000_000, b'"': 10_000_000}
+_TOO_LARGE = (
+    f"The model is too large: a document holds at most {MAX_DOCUMENT_BYTES // 2**20} MiB and "
+    f"5 million strings, with {_MAX_PART_BYTES // 2**20} MiB in one tree or outside the trees."
+)
+_BEFORE_TREES, _BETWEEN_TREES, _AFTER_TREES = b',"trees":[\n', b",\n", b"\n]}\n"
 
 
 class _AnyObject(msgspec.Struct, gc=False):
@@ -34,27 +40,63 @@ class _Outline(msgspec.Struct):
     trees: list[_AnyObject] = []
 
 
+class _TreeTexts(msgspec.Struct):
+    trees: list[msgspec.Raw] = []
+
+
+class StoredTrees(Sequence[Tree]):
+    """Trees in their canonical text, which is a quarter of their size, parsed when asked for."""
+
+    def __init__(self, texts: Sequence[bytes | memoryview], model: Model) -> None:
+        """`model` is read for all but its trees."""
+        assert model.thresholds is not None
+        self.texts = texts
+        classes = 0 if model.combine == "sum" else len(model.target.classes)
+        self._reader = TreeReader(model.features, classes, model.thresholds, model.method == "cart")
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __getitem__(self, index: int) -> Tree:  # type: ignore[override]
+        text = self.texts[index]
+        with _reading(f"/trees/{index}"):
+            return self._reader.read(msgspec.json.decode(text, type=TreeDocument))
+
+
 def encode(model: Model) -> bytes:
     """The canonical text: a line for the header, then a line per tree."""
-    thresholds = Thresholds.used_by((tree.nodes.rules for tree in model.trees), len(model.features))
+    thresholds = model.thresholds or Thresholds.used_by(
+        (tree.nodes.rules for tree in model.trees), len(model.features)
+    )
     header = {
         "format_version": FORMAT_VERSION,
         "method": model.method,
         "target": asdict(model.target),
         "features": [asdict(feature) for feature in model.features],
-        **{key: value for key, value in asdict(model.decision).items() if value is not None},
+        "combine": None if model.method == "cart" else model.combine,
+        "baseline": model.baseline,
+        "intervals": model.intervals and asdict(model.intervals),
+        **asdict(model.decision),
         "thresholds": thresholds.lists(),
     }
-    opening = orjson.dumps(header, option=orjson.OPT_SERIALIZE_NUMPY).removesuffix(b"}")
-    trees = b",\n".join(write_tree(tree, thresholds) for tree in model.trees)
-    data = b"".join([opening, b',"trees":[\n', trees, b"\n]}\n"])
-    _check_size(data)  # what could not be loaded again is never stored
+    given = {key: value for key, value in header.items() if value is not None}
+    opening = orjson.dumps(given, option=orjson.OPT_SERIALIZE_NUMPY).removesuffix(b"}")
+    if isinstance(model.trees, StoredTrees):
+        texts = model.trees.texts
+    else:
+        texts = [write_tree(tree, thresholds) for tree in model.trees]
+    parts = [part for text in texts for part in (_BETWEEN_TREES, text)]
+    data = b"".join([opening, _BEFORE_TREES, *parts[1:], _AFTER_TREES])
+    # What could not be imported again is never stored.
+    _check_marks(opening)
+    _check_sizes(len(data), [len(text) for text in texts])
     return data
 
 
 def decode(data: bytes) -> Model:
-    """Read a document from anyone. Whatever this returns is safe to give to the kernels."""
-    _check_size(data)
+    """Read a document from anyone, in any layout, and check all of it."""
+    require(len(data) <= MAX_DOCUMENT_BYTES, "", _TOO_LARGE)
+    _check_marks(data)
     with _reading(""):
         version = msgspec.json.decode(data, type=_Outline).format_version
         require(
@@ -62,16 +104,29 @@ def decode(data: bytes) -> Model:
             "/format_version",
             f"This release reads format version {FORMAT_VERSION}, not {version}.",
         )
-        document = msgspec.json.decode(data, type=Document[msgspec.Raw])
-    _check_spec(document)
-    require_length(document.trees, 1, "/trees", "CART model")
-    reader = TreeReader(document.features, document.target, _thresholds(document))
-    trees = []
-    for index, text in enumerate(document.trees):
-        with _reading(f"/trees/{index}"):
-            trees.append(reader.read(msgspec.json.decode(text, type=TreeDocument)))
-    decision = _decision(document)
-    return Model(document.method, document.features, document.target, tuple(trees), decision)
+        texts = [memoryview(text) for text in msgspec.json.decode(data, type=_TreeTexts).trees]
+    _check_sizes(len(data), [len(text) for text in texts])
+    model = _with_trees(data, texts)
+    assert model.thresholds is not None
+    canonical = [write_tree(tree, model.thresholds) for tree in model.trees]
+    return replace(model, trees=StoredTrees(canonical, model))
+
+
+def load(data: bytes) -> Model:
+    """Read what `encode` wrote. Each tree is parsed, and checked, only when it is used."""
+    opening = data.index(_BEFORE_TREES)
+    texts, start = [], opening + len(_BEFORE_TREES)
+    while (end := data.find(b"\n", start)) < len(data) - len(_AFTER_TREES):
+        texts.append(memoryview(data)[start : end - 1])
+        start = end + 1
+    texts.append(memoryview(data)[start:end])
+    return _with_trees(data[:opening] + b',"trees":[{}]}', texts)
+
+
+def _with_trees(header: bytes, texts: Sequence[memoryview]) -> Model:
+    with _reading(""):
+        model = read_header(msgspec.json.decode(header, type=Document[msgspec.Raw]), len(texts))
+    return replace(model, trees=StoredTrees(texts, model))
 
 
 @contextmanager
@@ -87,63 +142,10 @@ def _reading(pointer: str) -> Iterator[None]:
         raise InvalidInput(f"Not a model document: {detail[:200]}.", pointer + steps) from None
 
 
-def _check_size(data: bytes) -> None:
-    require(
-        len(data) <= MAX_DOCUMENT_BYTES
-        and all(data.count(mark) <= most for mark, most in _MAX_MARKS.items()),
-        "",
-        f"The model is too large: a document holds at most {MAX_DOCUMENT_BYTES // 2**20} MiB, "
-        "80 million numbers, 5 million strings and a million lists. Train a smaller model.",
-    )
+def _check_marks(text: bytes) -> None:
+    require(all(text.count(mark) <= most for mark, most in _MAX_MARKS.items()), "", _TOO_LARGE)
 
 
-def _check_spec(document: Document[msgspec.Raw]) -> None:
-    target, names = document.target, {document.target.name}
-    if target.task == "classification":
-        _check_labels(target.classes, 2, MAX_CLASSES, "/target/classes")
-    else:
-        require(not target.classes, "/target/classes", "A regression has no classes.")
-    for index, feature in enumerate(document.features):
-        at = f"/features/{index}"
-        require(feature.name not in names, f"{at}/name", "Another column has this name.")
-        names.add(feature.name)
-        if feature.kind in ("categorical", "ordered"):
-            _check_labels(feature.levels, 1, MAX_LEVELS, f"{at}/levels")
-        else:
-            require(not feature.levels, f"{at}/levels", f"A {feature.kind} feature has no levels.")
-
-
-def _check_labels(labels: Sequence[Label], fewest: int, most: int, pointer: str) -> None:
-    detail = f"Expected from {fewest} to {most:,} labels, and found {len(labels):,}."
-    require(fewest <= len(labels) <= most, pointer, detail)
-    distinct = min(len(set(labels)), len({label_text(label) for label in labels}))
-    require(distinct == len(labels), pointer, "A label is listed twice.")
-    require(
-        all(-(2**63) <= label < 2**64 for label in labels if isinstance(label, int)),
-        pointer,
-        "A whole number as a label must fit in 64 bits; write a longer one as text.",
-    )
-
-
-def _thresholds(document: Document[msgspec.Raw]) -> Thresholds:
-    require_length(document.thresholds, len(document.features), "/thresholds", "feature")
-    table = Thresholds.from_lists(document.thresholds)
-    for index, values in enumerate(table.lists()):
-        detail = "A feature's thresholds are listed once each, ascending."
-        require((values[1:] > values[:-1]).all(), f"/thresholds/{index}", detail)
-    return table
-
-
-def _decision(document: Document[msgspec.Raw]) -> Decision:
-    classes = len(document.target.classes)
-    class_weights = costs = None
-    if document.class_weights:
-        require_length(document.class_weights, classes, "/class_weights", "class")
-        class_weights = np.array(document.class_weights)
-    if document.costs:
-        require_length(document.costs, classes, "/costs", "class")
-        for index, row in enumerate(document.costs):
-            require_length(row, classes, f"/costs/{index}", "class")
-        costs = np.array(document.costs)
-        require(costs.any(), "/costs", "Some mistake must cost more than zero.")
-    return Decision(class_weights, costs)
+def _check_sizes(total: int, trees: list[int]) -> None:
+    largest_part = max([total - sum(trees), *trees])
+    require(total <= MAX_DOCUMENT_BYTES and largest_part <= _MAX_PART_BYTES, "", _TOO_LARGE)

@@ -1,5 +1,6 @@
 """A trained model: what it reads, its trees, and how their leaves become predictions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -7,9 +8,14 @@ import numpy as np
 
 from core.arrays import Floats, Longs
 from core.data.spec import Feature, Target
+from core.model.intervals import Intervals
+from core.model.thresholds import Thresholds
 from core.model.tree import Tree
 
-Method = Literal["cart"]
+Method = Literal["cart", "forest", "boosting"]
+Combine = Literal["average", "majority", "sum"]
+
+MAX_TREES = 100_000
 
 # Classes this close are level, and the earlier one wins whatever the rounding.
 _LEVEL = 1e-12
@@ -30,6 +36,8 @@ class Decision:
 
     def choose(self, probabilities: Floats) -> Longs:
         """The class with the lowest expected cost."""
+        if self.costs is None and probabilities.shape[1] == 2:  # numpy is slow along short rows
+            return (probabilities[:, 1] - _LEVEL > probabilities[:, 0]).astype(np.int64)
         merit = probabilities
         if self.costs is not None:
             merit = -np.einsum("rt,tp->rp", probabilities, self.costs / self.costs.max())
@@ -52,14 +60,9 @@ class Model:
     method: Method
     features: tuple[Feature, ...]
     target: Target
-    trees: tuple[Tree, ...]
+    trees: Sequence[Tree]
     decision: Decision = field(default_factory=Decision)
-
-    @property
-    def nbytes(self) -> int:
-        """Roughly what the model and its predictor take in memory."""
-        per_node = 32 + 8 * len(self.target.classes)
-        return sum(200 * (1 + len(feature.levels)) for feature in self.features) + sum(
-            per_node * len(tree.nodes.right) + 2 * sum(part.nbytes for part in tree.nodes.rules)
-            for tree in self.trees
-        )
+    thresholds: Thresholds | None = None  # holds all that the trees use; an ensemble has it
+    combine: Combine = "average"
+    baseline: Floats | None = None  # of a sum: where each score starts. Trees add to them in turn
+    intervals: Intervals | None = None

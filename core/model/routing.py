@@ -38,18 +38,19 @@ def node_side(nodes: Nodes, node: int, values: Floats, row: int) -> int:
     return RIGHT - int(nodes.missing_left[node])
 
 
-def find_leaves(nodes: Nodes, values: Floats) -> Ints:
+def find_leaves(nodes: Nodes, values: Floats, rows: range | None = None) -> Ints:
     """The node where each row of a [feature, row] matrix ends."""
-    reached = np.empty(values.shape[1], np.int32)
-    _find_leaves(nodes, values, reached)
+    rows = range(values.shape[1]) if rows is None else rows
+    reached = np.empty(len(rows), np.int32)
+    _find_leaves(nodes, values, rows.start, reached)
     return reached
 
 
 @kernel
-def _find_leaves(nodes: Nodes, values: Floats, reached: Ints) -> None:
+def _find_leaves(nodes: Nodes, values: Floats, first: int, reached: Ints) -> None:
     for row in range(len(reached)):
         node = int64(0)
         while nodes.right[node]:
-            goes_left = node_side(nodes, node, values, row) == LEFT
+            goes_left = node_side(nodes, node, values, first + row) == LEFT
             node = node + 1 if goes_left else nodes.right[node]
         reached[row] = node

@@ -6,7 +6,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from core.data.spec import MAX_FEATURES, MAX_MAGNITUDE, Feature, Target
-from core.model.model import Method
+from core.model.intervals import Intervals
+from core.model.model import MAX_TREES, Combine, Method
 from core.model.tree import MAX_SURROGATES
 
 FORMAT_VERSION = 1
@@ -56,8 +57,8 @@ class TreeDocument(Struct, forbid_unknown_fields=True):
         list[Number],
         _about("Classification: each leaf's weight in each class. -n stands for n zeros."),
     ] = []
-    values: Annotated[list[Number], _about("Regression: each leaf's prediction.")] = []
-    weights: Annotated[list[Weight], _about("Regression: each leaf's training weight.")] = []
+    values: Annotated[list[Number], _about("In a regression or a sum: each leaf's number.")] = []
+    weights: Annotated[list[Weight], _about("With `values`: each leaf's training weight.")] = []
     rows: Annotated[
         list[Index], _about("Each leaf's training rows. Left out if they equal its weight.")
     ] = []
@@ -81,6 +82,11 @@ class Document(Struct, Generic[TreeForm], forbid_unknown_fields=True, kw_only=Tr
     method: Method
     target: Target
     features: Annotated[tuple[Feature, ...], Meta(min_length=1, max_length=MAX_FEATURES)]
+    combine: Annotated[Combine, _about("How the trees' leaves make one prediction.")] = "average"
+    baseline: Annotated[
+        list[Number], _about("Of a sum: where each score starts. Trees add to the scores in turn.")
+    ] = []
+    intervals: Intervals | None = None
     class_weights: Annotated[
         list[Weight], _about("Multiply a leaf's counts before they become probabilities.")
     ] = []
@@ -88,7 +94,7 @@ class Document(Struct, Generic[TreeForm], forbid_unknown_fields=True, kw_only=Tr
         list[list[Cost]], _about("[true][predicted]. The lowest expected cost is predicted.")
     ] = []
     thresholds: Annotated[list[list[float]], _about("Per feature, ascending.")]
-    trees: Annotated[list[TreeForm], Meta(min_length=1)]
+    trees: Annotated[list[TreeForm], Meta(min_length=1, max_length=MAX_TREES)]
 
 
 def json_schema() -> dict[str, Any]:

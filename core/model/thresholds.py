@@ -7,8 +7,29 @@ from typing import NamedTuple
 import numpy as np
 
 from core.arrays import Floats, Ints
-from core.kernels import kernel
+from core.kernels import inline, kernel
 from core.model.tree import Rules, starts
+
+# No value is below this threshold, so a split on it parts the missing values from the others.
+LOWEST = float(np.finfo(np.float64).min)
+
+
+@inline
+def midpoint(below: float, above: float) -> float:
+    middle = below / 2 + above / 2  # halved first, so that it cannot overflow
+    return middle if middle > below else above  # neighbouring doubles have no midpoint
+
+
+def midpoints(below: Floats, above: Floats) -> Floats:
+    middle = np.empty(len(below))
+    _midpoints(below, above, middle)
+    return middle
+
+
+@kernel
+def _midpoints(below: Floats, above: Floats, middle: Floats) -> None:
+    for at in range(len(middle)):
+        middle[at] = midpoint(below[at], above[at])
 
 
 class Thresholds(NamedTuple):

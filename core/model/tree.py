@@ -15,7 +15,7 @@ from core.kernels import kernel
 
 MAX_DEPTH = 1_000
 MAX_SURROGATES = 100
-# Nodes times classes in one tree: views and pruning hold a dense table of that size.
+# Nodes in a tree. In a single tree, nodes times classes: it keeps a dense table of that size.
 MAX_TREE_CELLS = 10_000_000
 
 
@@ -60,6 +60,22 @@ class ClassLeaves(NamedTuple):
         counts = np.zeros((self.cell[-1] // self.classes + 1, self.classes))
         counts.ravel()[self.cell] = self.weight
         return counts
+
+    def commonest(self) -> Ints:
+        """Each leaf's heaviest class; of level ones, the earlier."""
+        label = np.empty(self.cell[-1] // self.classes + 1, np.int32)
+        _commonest(self, label)
+        return label
+
+
+@kernel
+def _commonest(leaves: ClassLeaves, label: Ints) -> None:
+    leaf, most = -1, 0.0
+    for at in range(len(leaves.cell)):
+        if leaves.cell[at] >= (leaf + 1) * leaves.classes:
+            leaf, most = leaf + 1, 0.0
+        if leaves.weight[at] > most:
+            label[leaf], most = leaves.cell[at] - leaf * leaves.classes, leaves.weight[at]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import orjson
 from numpy.typing import NDArray
 
 from core.arrays import Flags, Floats, Ints
-from core.data.spec import Feature, Target
+from core.data.spec import Feature
 from core.errors import InvalidInput
 from core.model.schema import TreeDocument
 from core.model.thresholds import Thresholds
@@ -86,8 +86,11 @@ def require_length(entries: Sized, count: int, pointer: str, per: str) -> None:
 class TreeReader:
     """Reads the trees of one document. Pointers in its errors start at the tree."""
 
-    def __init__(self, features: tuple[Feature, ...], target: Target, table: Thresholds) -> None:
-        self._classes = len(target.classes)
+    def __init__(
+        self, features: tuple[Feature, ...], classes: int, table: Thresholds, single: bool
+    ) -> None:
+        """`classes` is 0 where leaves hold values."""
+        self._classes, self._single = classes, single
         self._thresholds = table
         self._categorical = np.array([feature.kind == "categorical" for feature in features])
         self._level_counts = np.array([len(feature.levels) for feature in features])
@@ -106,11 +109,8 @@ class TreeReader:
         )
 
     def _nodes(self, tree: TreeDocument) -> Nodes:
-        require(
-            len(tree.shape) * max(self._classes, 1) <= MAX_TREE_CELLS,
-            "/shape",
-            f"A tree's nodes times its classes may be at most {MAX_TREE_CELLS:,}.",
-        )
+        most = MAX_TREE_CELLS // max(self._classes * self._single, 1)
+        require(len(tree.shape) <= most, "/shape", f"This tree may have at most {most:,} nodes.")
         shape = _letters(tree.shape, b".LR", "/shape")
         is_split = shape != _LEAF
         open_branches = 1 + np.cumsum(2 * is_split.view(np.int8) - 1, dtype=np.int32)
@@ -123,6 +123,7 @@ class TreeReader:
         require(depth <= MAX_DEPTH, "/shape", f"The depth is {depth}; the limit is {MAX_DEPTH}.")
         rule_counts = is_split.astype(np.int32)
         if tree.surrogates:
+            require(self._single, "/surrogates", "Only a single tree has surrogates.")
             require_length(tree.surrogates, len(shape) // 2, "/surrogates", "split")
             rule_counts[is_split] += _ints(tree.surrogates)
         rule_start = starts(rule_counts)
@@ -162,7 +163,7 @@ class TreeReader:
         return Rules(feature, threshold, flipped, level_start, levels, level_left)
 
     def _value_leaves(self, tree: TreeDocument, count: int) -> ValueLeaves:
-        require(not tree.counts, "/counts", "A regression tree has `values`, not `counts`.")
+        require(not tree.counts, "/counts", "This model's trees have `values`, not `counts`.")
         require_length(tree.values, count, "/values", "leaf")
         require_length(tree.weights, count, "/weights", "leaf")
         return ValueLeaves(_floats(tree.weights), _floats(tree.values))
@@ -171,7 +172,7 @@ class TreeReader:
         require(
             not tree.values and not tree.weights,
             "/values",
-            "A classification tree has `counts`, not `values` and `weights`.",
+            "This model's trees have `counts`, not `values` and `weights`.",
         )
         entries = _floats(tree.counts)
         spans = np.where(entries < 0, -entries, 1.0)

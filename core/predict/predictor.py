@@ -1,39 +1,106 @@
 """A model laid out for scoring."""
 
-from typing import NamedTuple
+from concurrent.futures import Executor
 
-from core.arrays import Floats, Longs
+import numpy as np
+
+from core.arrays import Floats
+from core.errors import InvalidInput
+from core.model.coding import Coding
 from core.model.model import Model
 from core.model.routing import find_leaves
-from core.model.tree import Tree, node_totals
+from core.predict.layout import join, lay_out
+from core.predict.predictions import Predictions, from_means, from_scores, node_predictions
+from core.predict.walk import Walkers, add_trees
 
+__all__ = ["Predictions", "Predictor"]
 
-class Predictions(NamedTuple):
-    outcomes: Floats | Longs  # numbers, or indexes of classes
-    probabilities: Floats | None  # [row, class]
-
-
-def node_predictions(model: Model, tree: Tree) -> Predictions:
-    """What each node would predict if it were a leaf."""
-    summary = node_totals(tree).summary
-    if model.target.task == "regression":
-        return Predictions(summary[:, 0], None)
-    probabilities = model.decision.probabilities(summary)
-    return Predictions(model.decision.choose(probabilities), probabilities)
+# Rows that pass through all the trees together. Few keep their codes in the processor's cache;
+# many spread the cost of fetching a large tree.
+_FEWEST_ROWS, _MOST_ROWS = 2048, 32_768
+_WORTH_A_THREAD = 20_000  # rows times trees
 
 
 class Predictor:
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self._nodes = model.trees[0].nodes
-        self._by_node = node_predictions(model, model.trees[0])
+    """Holds what scoring needs, and not the model."""
 
-    def predict(self, values: Floats) -> Predictions:
-        """Score a C-contiguous [feature, row] matrix."""
-        if len(values) != len(self.model.features):
-            raise ValueError(f"Expected {len(self.model.features)} features, not {len(values)}.")
-        reached = find_leaves(self._nodes, values)
-        outcomes, probabilities = self._by_node
-        return Predictions(
-            outcomes[reached], None if probabilities is None else probabilities[reached]
+    def __init__(self, model: Model) -> None:
+        self.features, self.target = model.features, model.target
+        self.gives_intervals = model.intervals is not None
+        self._scorer = _SingleTree(model) if model.method == "cart" else _Ensemble(model)
+        spec_bytes = sum(200 * (1 + len(feature.levels)) for feature in self.features)
+        self.nbytes = spec_bytes + _nbytes(tuple(vars(self._scorer).values()))
+
+    def predict(
+        self, values: Floats, executor: Executor | None = None, interval: float | None = None
+    ) -> Predictions:
+        """Score a C-contiguous [feature, row] matrix. No row's result depends on the others."""
+        if len(values) != len(self.features):
+            raise ValueError(f"Expected {len(self.features)} features, not {len(values)}.")
+        if interval is not None and not self.gives_intervals:
+            raise InvalidInput(
+                "Only a regression forest with enough rows out of bag gives intervals.", "/interval"
+            )
+        rows = values.shape[1]
+        size = self._scorer.rows_at_once(rows)
+        if rows <= size:
+            return self._scorer.score(values, range(rows), interval)
+        parts = (executor.map if executor else map)(
+            lambda low: self._scorer.score(values, range(low, min(low + size, rows)), interval),
+            range(0, rows, size),
         )
+        joined = (None if p[0] is None else np.concatenate(p) for p in zip(*parts, strict=True))
+        return Predictions._make(joined)
+
+
+def _nbytes(held: object) -> int:
+    return sum(map(_nbytes, held)) if isinstance(held, tuple) else getattr(held, "nbytes", 0)
+
+
+class _SingleTree:
+    """Walks the values themselves, since surrogates need to know which are missing."""
+
+    def __init__(self, model: Model) -> None:
+        (tree,) = model.trees
+        self._nodes, self._by_node = tree.nodes, node_predictions(model, tree)
+
+    def rows_at_once(self, rows: int) -> int:
+        return _MOST_ROWS
+
+    def score(self, values: Floats, rows: range, interval: float | None) -> Predictions:
+        reached = find_leaves(self._nodes, values, rows)
+        outcomes, shares, _ = self._by_node
+        return Predictions(outcomes[reached], None if shares is None else shares[reached])
+
+
+class _Ensemble:
+    def __init__(self, model: Model) -> None:
+        assert model.thresholds is not None
+        may_miss = np.diff(model.thresholds.start) > 0
+        self._coding = Coding.of(model.features, model.thresholds, may_miss)
+        majority = model.combine == "majority"
+        self._layout = join(lay_out(tree, self._coding, majority).layout for tree in model.trees)
+        self._trees, self._classes = len(model.trees), len(model.target.classes)
+        self._baseline, self._intervals = model.baseline, model.intervals
+
+    def rows_at_once(self, rows: int) -> int:
+        """An even share of the rows, in an even number of parts."""
+        if rows * self._trees < 2 * _WORTH_A_THREAD:
+            return rows
+        wanted = np.clip(len(self._layout.slots) // self._trees, _FEWEST_ROWS, _MOST_ROWS)
+        parts = 2 * -(-rows // (2 * int(wanted)))
+        return -(-rows // parts)
+
+    def score(self, values: Floats, rows: range, interval: float | None) -> Predictions:
+        sums = np.zeros((len(rows), self._classes if self._classes > 2 else 1))
+        squares = np.zeros(0 if interval is None else len(rows))
+        centre = self._intervals.centre if self._intervals else 0.0
+        codes = self._coding.encode(values, rows)
+        add_trees(self._layout, codes, sums, squares, centre, Walkers.new())
+        if self._baseline is not None:
+            return from_scores(sums + self._baseline, self._classes)
+        predictions = from_means(sums / self._trees, self._classes)
+        if interval is None or self._intervals is None:
+            return predictions
+        bounds = self._intervals.bounds(sums[:, 0] / self._trees, squares / self._trees, interval)
+        return predictions._replace(bounds=bounds)

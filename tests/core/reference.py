@@ -58,4 +58,4 @@ def table_of(case, part="train_rows"):
 
 def fit(table, learner, validation=None, seed=0, threads=1):
     with ThreadPoolExecutor(threads) as executor:
-        return train(table, learner, validation, seed, Tasks(executor))
+        return train(table, learner, validation, seed, Tasks(executor, threads=threads))

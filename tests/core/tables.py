@@ -38,3 +38,8 @@ def one_feature(values, outcomes, classes=0, levels=0):
     feature = Feature("x", "categorical" if levels else "numeric", tuple(range(levels)))
     values, outcomes = np.array([values], float), np.array(outcomes, float)
     return Table((feature,), target_of(classes), values, outcomes, np.ones(len(outcomes)))
+
+
+def without_categories(table):
+    features = tuple(Feature(feature.name, "numeric") for feature in table.features)
+    return Table(features, table.target, table.values, table.outcomes, table.weights)

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from functools import cache
+from pathlib import Path
 
 import jsonschema
 import numpy as np
@@ -15,7 +16,9 @@ from hypothesis import strategies as st
 from core.errors import InvalidInput
 from core.explain.describe import report_of
 from core.explain.rules import rules_view, tree_view
+from core.learners.boosting.learner import Boosting
 from core.learners.cart.learner import Cart
+from core.learners.forest.learner import Forest
 from core.model.document import decode, encode, json_schema
 from core.predict.predictor import Predictor
 from tests.core.reference import fit
@@ -33,7 +36,6 @@ def example(classes):
 def test_a_document_comes_back_whole_however_it_is_laid_out(classes):
     table, trained = example(classes)
     parsed = json.loads(trained.document)
-    jsonschema.validate(parsed, json_schema())
     model = decode(json.dumps(parsed, indent=2, sort_keys=True).encode())
     assert encode(model) == trained.document
     for ours, original in zip(
@@ -53,11 +55,25 @@ ODD_VALUES = [None, True, -1, -3, 0, 1, 2, 4, 99, 2**31 - 1, 2**70, 0.5, 1e308, 
 ODD_VALUES += ["", "L", "L..", "é", "categorical", "numeric", "date", [], [0], [[]], {}, ...]
 
 
-@settings(max_examples=700, derandomize=True, deadline=None)
-@given(st.sampled_from([0, 2, 12]), st.data())
-def test_a_damaged_document_is_refused_or_works(classes, data):
-    table, trained = example(classes)
-    document = holder = json.loads(trained.document)
+@cache
+def documents():
+    if handed_over := os.environ.get("DAMAGE_DOCUMENTS"):
+        return json.loads(Path(handed_over).read_text())
+    learners = Forest(trees=2, min_leaf=9), Boosting(trees=1, max_leaves=5, early_stopping=False)
+    ensembles = [fit(random_table(0, 200, k, 0.2), each) for k in (0, 2, 3) for each in learners]
+    trees = [example(classes)[1] for classes in (0, 2, 12)]
+    return [trained.document.decode() for trained in trees + ensembles]
+
+
+def test_every_method_follows_the_published_schema():
+    for text in documents():
+        jsonschema.validate(json.loads(text), json_schema())
+
+
+@settings(max_examples=1200, derandomize=True, deadline=None)
+@given(st.integers(0, 8), st.data())
+def test_a_damaged_document_is_refused_or_works(which, data):
+    document = holder = json.loads(documents()[which])
     *path, last = data.draw(st.sampled_from(list(places(document))[1:]))
     for key in path:
         holder = holder[key]
@@ -68,21 +84,27 @@ def test_a_damaged_document_is_refused_or_works(classes, data):
         model = decode(json.dumps(document).encode())
     except InvalidInput:
         return
-    outcomes, probabilities = Predictor(model).predict(table.values)
+    values = random_table(1, 30, 0, 0.2).values[: len(model.features)]
+    outcomes, probabilities, bounds = Predictor(model).predict(
+        values, None, model.intervals and 0.9
+    )
     assert np.isfinite(outcomes).all()
+    assert bounds is None or np.isfinite(bounds).all()
     assert probabilities is None or np.allclose(probabilities.sum(axis=1), 1)
     assert encode(decode(encode(model))) == encode(model)
-    assert len(rules_view(model).rules) == report_of(model).leaves
+    assert len(rules_view(model).rules) == model.trees[0].leaf_count
+    report_of(model)
     assert len(tree_view(model).nodes) == len(model.trees[0].is_leaf)
 
 
-def test_nor_does_it_lead_a_kernel_out_of_bounds():
+def test_nor_does_it_lead_a_kernel_out_of_bounds(tmp_path):
     """The same damage, with the kernels run by Python, which checks every index."""
+    handed_over = tmp_path / "documents.json"  # growth cannot run in plain Python
+    handed_over.write_text(json.dumps(documents()))
+    settings = {"NUMBA_DISABLE_JIT": "1", "DAMAGE_DOCUMENTS": str(handed_over)}
     test = f"{__file__}::test_a_damaged_document_is_refused_or_works"
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", test]
-    result = subprocess.run(
-        command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True
-    )
+    result = subprocess.run(command, env=os.environ | settings, capture_output=True)
     assert result.returncode == 0, result.stdout.decode()
 
 

@@ -117,7 +117,7 @@ def test_predictions_and_probes(name):
         )
         reached = find_leaves(model.trees[0].nodes, values)
         assert reached.tolist() == [our_node[node] for node in expected["node"]]
-        outcomes, probabilities = Predictor(model).predict(values)
+        outcomes, probabilities, _ = Predictor(model).predict(values)
         if case["classes"]:
             assert [case["classes"][label] for label in outcomes] == expected["class"]
             assert probabilities == close(np.array(expected["prob"]))

@@ -8,8 +8,8 @@ import numpy as np
 from core.arrays import Flags, Floats, Indexes, Longs, sum_by
 from core.data.table import Table
 from core.errors import InvalidInput
-from core.growth.exact import grow
-from core.growth.workspace import Grown, Limits, Problem
+from core.growth.exact.grower import grow
+from core.growth.exact.workspace import Grown, Limits, Problem
 from core.learners.cart.pruning import complexities, prune_nodes, splits_kept
 from core.learners.cart.scores import NodeScores, score_nodes
 from core.model.model import Decision, Model

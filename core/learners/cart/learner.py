@@ -9,8 +9,8 @@ from core.errors import InvalidInput
 from core.evaluate.metrics import spread
 from core.evaluate.validation import Folds, TestRows, Validation
 from core.growth import criteria
-from core.growth.sorted_rows import sort_column
-from core.growth.workspace import Limits, Problem
+from core.growth.exact.sorted_rows import sort_column
+from core.growth.exact.workspace import Limits, Problem
 from core.learners.base import Trained
 from core.learners.cart.growing import FullTree, Grower
 from core.learners.cart.parameters import CartParameters

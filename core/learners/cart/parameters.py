@@ -9,10 +9,9 @@ from core.arrays import Floats
 from core.data.folds import MAX_FOLDS
 from core.data.spec import Target, label_text
 from core.errors import InvalidInput, pointer_to
-from core.learners.base import Learner
+from core.learners.base import Count, Learner
 from core.model.tree import MAX_DEPTH, MAX_SURROGATES
 
-Count = Annotated[int, Field(strict=True, ge=1, le=10**9)]
 Cp = Annotated[float, Field(strict=True, ge=0, le=1)]
 Prior = Annotated[float, Field(strict=True, ge=1e-12, le=1)]
 Cost = Annotated[float, Field(strict=True, ge=0, le=1e12)]

@@ -18,7 +18,7 @@ from core.learners.cart.pruning import ROUNDING, splits_kept
 from core.model.model import Decision, Model
 from core.model.routing import find_leaves
 from core.model.tree import parents, sum_over_leaves
-from core.predict.predictor import Predictions, node_predictions
+from core.predict.predictions import Predictions, node_predictions
 
 # The columns of a regression's tally: weighted sums of powers of the error.
 _WEIGHT, _ABSOLUTE, _SQUARED, _FOURTH = range(4)
@@ -79,7 +79,7 @@ def score_nodes(model: Model, complexity: Floats, table: Table, fold: int = 0) -
     (tree,) = model.trees
     right = tree.nodes.right
     reached = find_leaves(tree.nodes, table.values)
-    outcomes, probabilities = node_predictions(model, tree)
+    outcomes, probabilities, _ = node_predictions(model, tree)
     if probabilities is None:
         probabilities, tally = np.empty((len(right), 0)), np.zeros((len(right), 4))
         means = np.array(outcomes, np.float64)

@@ -9,12 +9,12 @@ import orjson
 
 from core.arrays import Floats
 from core.errors import InvalidInput
-from core.evaluate.report import CpRow, TrainingScore, ValidationScore
+from core.evaluate.report import CpRow, TrainingScore, ValidationMethod, ValidationScore
 from core.explain.describe import report_of
 from core.learners.base import Trained
 from core.learners.cart.pruning import ROUNDING, prune, splits_kept
 from core.learners.cart.scores import NodeScores
-from core.model.document import decode, encode
+from core.model.document import encode, load
 from core.model.model import Model
 
 
@@ -47,7 +47,7 @@ class PruningSequence:
     table: CpTable
     training: Scored
     validation: Scored | None
-    validation_method: Any  # as in ValidationScore
+    validation_method: ValidationMethod
 
     def row_at(self, cp: float) -> int:
         if cp * (1 + ROUNDING) < self.table.cp[-1]:
@@ -62,7 +62,7 @@ class PruningSequence:
         """The subtree in this row. Folds are scored at that row too, unless told otherwise."""
         cp, decision = self.table.cp[row], self.model.decision
         tree = prune(self.model.trees[0], splits_kept(self.complexity, cp))
-        model = replace(self.model, trees=(tree,))
+        model = replace(self.model, trees=(tree,), thresholds=None)
         report = report_of(model)
         nodes, rows, spread = self.training
         report.training = TrainingScore(
@@ -97,7 +97,7 @@ class PruningSequence:
     def to_bytes(self) -> bytes:
         """A NumPy archive of plain arrays. It is stored, so its names must stay as they are."""
         arrays: dict[str, Any] = {"complexity": self.complexity, **self.table._asdict()}
-        about = {"validation_method": self.validation_method}
+        about: dict[str, Any] = {"validation_method": self.validation_method}
         for name, scored in (("training", self.training), ("validation", self.validation)):
             if scored:
                 about[name] = {"rows": scored.rows, "spread": scored.spread}
@@ -118,7 +118,7 @@ class PruningSequence:
             return Scored(nodes, **about[name])
 
         return PruningSequence(
-            decode(arrays["document"].tobytes()),
+            load(arrays["document"].tobytes()),
             arrays["complexity"],
             CpTable(*(arrays[key] for key in CpTable._fields)),
             scored("training"),

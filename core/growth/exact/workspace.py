@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from core.arrays import Flags, Floats, Indexes, Ints, Longs
 from core.growth.criteria import ENTROPY
-from core.growth.cuts import Targets
-from core.growth.level_splits import Levels
-from core.growth.sorted_rows import select_rows
+from core.growth.exact.cuts import Targets
+from core.growth.exact.level_splits import Levels
+from core.growth.exact.sorted_rows import select_rows
 from core.model.tree import Nodes, Rules
 
 _LARGEST_LOG_TABLE = 50_000_000

@@ -10,8 +10,8 @@ import numpy as np
 
 from core.arrays import Floats, Indexes
 from core.growth.criteria import ENTROPY, SQUARES, has_weight, pooled, purity, x_log_x
-from core.growth.level_splits import Levels, Search
-from core.growth.sorted_rows import SortedColumn, run_end, value_at
+from core.growth.exact.level_splits import Levels, Search
+from core.growth.exact.sorted_rows import SortedColumn, run_end, value_at
 from core.kernels import helper, inline, int64
 
 WEIGHT, RESPONSE = 0, 1

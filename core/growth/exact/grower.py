@@ -4,9 +4,16 @@ import numpy as np
 
 from core.arrays import Flags, Floats, Indexes
 from core.growth.criteria import TIE
-from core.growth.cuts import RESPONSE, WEIGHT, cut_by_classes, cut_by_mean, leave_out, total_levels
-from core.growth.level_splits import Levels, Search, divide_levels
-from core.growth.sorted_rows import (
+from core.growth.exact.cuts import (
+    RESPONSE,
+    WEIGHT,
+    cut_by_classes,
+    cut_by_mean,
+    leave_out,
+    total_levels,
+)
+from core.growth.exact.level_splits import Levels, Search, divide_levels
+from core.growth.exact.sorted_rows import (
     SPENT,
     SortedColumn,
     count_below,
@@ -17,8 +24,8 @@ from core.growth.sorted_rows import (
     threshold_before,
     value_at,
 )
-from core.growth.surrogates import imitate_by_levels, imitate_by_threshold
-from core.growth.workspace import Grown, Limits, Problem, Work
+from core.growth.exact.surrogates import imitate_by_levels, imitate_by_threshold
+from core.growth.exact.workspace import Grown, Limits, Problem, Work
 from core.kernels import float64, helper, inline, int64, kernel
 from core.model.routing import RIGHT, UNDECIDED, node_side, rule_side
 from core.model.tree import Nodes, Rules

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from core.arrays import Flags, Floats, Indexes, Longs
 from core.kernels import helper, inline, int64, kernel
+from core.model.thresholds import midpoint
 
 # In place of a node's first position: the feature has nothing more to offer in this branch.
 SPENT = 0xFFFFFFFF
@@ -134,9 +135,7 @@ def run_end(column: SortedColumn, start: int) -> int:
 
 @helper
 def threshold_before(column: SortedColumn, at: int) -> float:
-    below, above = value_at(column, at - 1), value_at(column, at)
-    middle = below / 2 + above / 2  # halved first, so that it cannot overflow
-    return middle if middle > below else above  # neighbouring doubles have no midpoint
+    return midpoint(value_at(column, at - 1), value_at(column, at))
 
 
 @helper

@@ -7,8 +7,8 @@ that it sends right, and zero for a row that it cannot place.
 from typing import NamedTuple
 
 from core.arrays import Floats
-from core.growth.level_splits import Levels
-from core.growth.sorted_rows import SortedColumn, run_end, threshold_before, value_at
+from core.growth.exact.level_splits import Levels
+from core.growth.exact.sorted_rows import SortedColumn, run_end, threshold_before, value_at
 from core.kernels import helper, int64
 
 _FEWEST_ROWS = 2

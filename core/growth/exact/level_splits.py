@@ -12,6 +12,7 @@ import numpy as np
 
 from core.arrays import Flags, Floats, Ints
 from core.growth.criteria import has_weight, pooled, purity
+from core.growth.sorting import sort_by_key
 from core.kernels import helper, inline
 
 EXHAUSTIVE_BUDGET = 2**17  # divisions times classes
@@ -137,7 +138,7 @@ def _try_every_division(levels: Levels, count: int, search: Search, best: float)
 
 @helper
 def _cut_in_key_order(levels: Levels, count: int, search: Search, best: float) -> float:
-    _sort_by_key(levels.order, levels.key, count)
+    sort_by_key(levels.order, levels.key, count)
     best_cut = 0
     for cut in range(1, count):
         _move(levels, levels.order[cut - 1])
@@ -189,24 +190,3 @@ def _project_on_principal_axis(levels: Levels, count: int) -> None:
             largest = max(largest, abs(following[column]))
         for column in range(len(mean)):
             direction[column] = following[column] / largest
-
-
-@helper
-def _sort_by_key(order: Ints, key: Floats, count: int) -> None:
-    """Shell sort, as it needs no memory. Equal keys keep the order of their levels."""
-    for index in range(count):
-        order[index] = index
-    gap = 1
-    while gap < count // 4:
-        gap = 3 * gap + 1
-    while gap:
-        for end in range(gap, count):
-            moving, at = order[end], end
-            while at >= gap:
-                other = order[at - gap]
-                if key[other] < key[moving] or (key[other] == key[moving] and other < moving):
-                    break
-                order[at] = other
-                at -= gap
-            order[at] = moving
-        gap //= 3

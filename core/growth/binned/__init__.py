@@ -1,0 +1,1 @@
+"""Growth on histograms of coded values: for forests and boosting."""

@@ -1,0 +1,232 @@
+"""From the totals of a node's occupied bins to a split, and from a split to the node's children.
+
+Missing values are a bin like any other. Among levels it is sorted by its mean; among numbers it is
+tried on each side. Where a node has none, they will follow the heavier child.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from core.arrays import Flags, Floats, Indexes, Ints
+from core.growth.sorting import sort_by_key
+from core.kernels import helper, inline
+from core.model.coding import Codes, Coding
+from core.model.tree import Nodes, Rules
+
+# The columns of a bin's totals.
+WEIGHT, RESPONSE, ROWS, CODE = range(4)
+NO_GAIN = -1.0
+
+
+class Sums(NamedTuple):
+    weight: float
+    response: float
+    rows: float
+
+
+class Split(NamedTuple):
+    gain: float
+    feature: int
+    cut: int  # larger codes go right; of a categorical feature, how many codes are listed
+    missing_left: bool
+    left: Sums
+
+
+class SideLimits(NamedTuple):
+    rows: float
+    weight: float
+    l2: float  # added to each side's weight
+
+
+class Bins(NamedTuple):
+    """One feature's occupied bins in one node, and room to sort them."""
+
+    totals: Floats
+    spare: Floats
+    key: Floats
+    order: Ints
+
+    @staticmethod
+    def with_room(codes: int, members: tuple[int, ...] = ()) -> "Bins":
+        shape = (*members, codes + 16)  # a cache line between one member's and the next
+        return Bins(
+            np.empty((*shape, 4)), np.empty((*shape, 4)), np.empty(shape), np.empty(shape, np.int32)
+        )
+
+
+@inline
+def no_split() -> Split:
+    return Split(NO_GAIN, 0, 0, False, Sums(0.0, 0.0, 0.0))
+
+
+@helper
+def sort_by_mean(bins: Bins, count: int, smoothing: float) -> None:
+    """Copy the bins to `spare`, in the order in which a categorical feature is cut."""
+    totals, spare = bins.totals, bins.spare
+    for at in range(count):
+        bins.key[at] = totals[at, RESPONSE] / (totals[at, WEIGHT] + smoothing)
+    sort_by_key(bins.order, bins.key, count)
+    for at in range(count):
+        for column in range(4):
+            spare[at, column] = totals[np.uint32(bins.order[at]), column]
+
+
+@inline
+def sides_to_try(totals: Floats, categorical: bool) -> int:
+    """A scan from the first bin has missing values on the left; one from the second, the right."""
+    return 2 if not categorical and totals[0, CODE] == 0 else 1
+
+
+@inline
+def allowed(left_rows: float, left_weight: float, whole: Sums, limits: SideLimits) -> bool:
+    rows, weight = (
+        min(left_rows, whole.rows - left_rows),
+        min(left_weight, whole.weight - left_weight),
+    )
+    return (rows >= limits.rows) & (weight > limits.weight)
+
+
+@inline
+def best_cut(totals: Floats, whole: Sums, limits: SideLimits) -> tuple[float, int]:
+    """The greatest fall in squared error from sending the first bins left, and how many."""
+    best, count = NO_GAIN, 0
+    weight = response = rows = 0.0
+    for at in range(len(totals) - 1):
+        weight += totals[at, WEIGHT]
+        response += totals[at, RESPONSE]
+        rows += totals[at, ROWS]
+        left, right = weight + limits.l2, whole.weight - weight + limits.l2
+        explained = (response**2 * right + (whole.response - response) ** 2 * left) / (left * right)
+        better = allowed(rows, weight, whole, limits) & (explained > best)
+        best, count = (explained if better else best), (at + 1 if better else count)
+    if count == 0:
+        return NO_GAIN, 0
+    return max(best - whole.response**2 / (whole.weight + limits.l2), 0.0), count
+
+
+@helper
+def describe(
+    totals: Floats, first: int, count: int, whole: Sums, feature: int, gain: float, listed: Ints
+) -> Split:
+    """The split that sends `count` bins from `first` left.
+
+    A categorical feature passes room in `listed`, for the codes that do not go with missing values.
+    """
+    weight = response = rows = 0.0
+    missing_left = missing_right = False
+    for at in range(first, first + count):
+        weight += totals[at, WEIGHT]
+        response += totals[at, RESPONSE]
+        rows += totals[at, ROWS]
+        missing_left |= totals[at, CODE] == 0
+    if len(listed):
+        for at in range(count, len(totals)):
+            missing_right |= totals[at, CODE] == 0
+    missing_left |= (first == 0) & (not missing_right) & (2 * weight >= whole.weight)
+    if len(listed):
+        others = totals[count:] if missing_left else totals[:count]
+        cut = len(others)
+        for at in range(cut):
+            listed[at] = others[at, CODE]
+    else:
+        below, above = totals[first + count - 1, CODE], totals[first + count, CODE]
+        cut = int(below + above - 1) >> 1 if below else 0
+    return Split(gain, feature, cut, missing_left, Sums(weight, response, rows))
+
+
+@helper
+def mark(listed: Ints, marks: Flags, value: bool) -> None:
+    for at in range(len(listed)):
+        marks[np.uint32(listed[at])] = value
+
+
+@inline
+def divide(
+    rows: Indexes, column: Codes, stride: int, split: Split, marks: Flags, spare: Indexes
+) -> int:
+    """Put the left rows first, in their order. A categorical split passes its marked codes."""
+    lefts = rights = np.uint64(0)
+    # Taking one from a missing value's 0 wraps it round to the highest code.
+    wrap = np.uint32(not split.missing_left)
+    cut, step = np.uint32(split.cut - wrap), np.uint64(stride)
+    for at in range(len(rows)):
+        row = rows[at]
+        code = column[row * step]
+        right = marks[code] == split.missing_left if len(marks) else np.uint32(code - wrap) > cut
+        rows[lefts] = spare[rights] = row
+        lefts += np.uint64(not right)
+        rights += np.uint64(right)
+    right_rows = rows[lefts:]
+    for at in range(len(right_rows)):
+        right_rows[at] = spare[at]
+    return len(rows) - len(right_rows)
+
+
+class TreeBuffer(NamedTuple):
+    """A tree as it is written in preorder. Its arrays are longer than the part in use."""
+
+    nodes: Nodes
+    gain: Floats
+
+    @staticmethod
+    def with_room(leaves: int, levels: int) -> "TreeBuffer":
+        rules = Rules(
+            np.empty(leaves, np.int32),
+            np.empty(leaves),
+            np.zeros(leaves, np.bool_),
+            np.zeros(leaves, np.int32),
+            np.empty(levels, np.int32),
+            np.empty(levels, np.bool_),
+        )
+        right, rule_start = np.empty((2, 2 * leaves), np.int32)
+        rule_start[0] = 0
+        nodes = Nodes(right, np.empty(2 * leaves, np.bool_), rule_start, rules)
+        return TreeBuffer(nodes, np.empty(leaves))
+
+    def copy_of(self, leaves: int) -> "TreeBuffer":
+        nodes, rules, count = self.nodes, self.nodes.rules, 2 * leaves - 1
+        levels = rules.level_start[leaves - 1]
+        kept = Rules(
+            rules.feature[: leaves - 1].copy(),
+            rules.threshold[: leaves - 1].copy(),
+            np.zeros(leaves - 1, np.bool_),
+            rules.level_start[:leaves].copy(),
+            rules.levels[:levels].copy(),
+            rules.level_left[:levels].copy(),
+        )
+        per_node = nodes.right[:count].copy(), nodes.missing_left[:count].copy()
+        kept_nodes = Nodes(*per_node, nodes.rule_start[: count + 1].copy(), kept)
+        return TreeBuffer(kept_nodes, self.gain[: leaves - 1].copy())
+
+
+@inline
+def write_node(nodes: Nodes, node: int, parent_if_right: int) -> None:
+    """As a leaf, until `write_split`."""
+    nodes.right[node], nodes.missing_left[node] = 0, False
+    nodes.rule_start[node + 1] = nodes.rule_start[node]
+    if parent_if_right >= 0:
+        nodes.right[parent_if_right] = node
+
+
+@inline
+def write_split(
+    tree: TreeBuffer, node: int, split: Split, listed: Ints, coding: Coding, bins: Bins
+) -> None:
+    """`listed` holds a categorical split's codes, and nothing otherwise."""
+    nodes, rules, table = tree.nodes, tree.nodes.rules, coding.thresholds
+    rule = np.uint32(nodes.rule_start[node])
+    nodes.missing_left[node], nodes.rule_start[node + 1] = split.missing_left, rule + 1
+    rules.feature[rule], tree.gain[rule] = split.feature, split.gain
+    first = rules.level_start[rule]
+    rules.level_start[rule + 1] = first + len(listed)
+    if len(listed) == 0:
+        rules.threshold[rule] = table.values[table.start[split.feature] + split.cut]
+        return
+    rules.threshold[rule] = 0.0
+    for at in range(len(listed)):
+        bins.key[at] = listed[at]
+    sort_by_key(bins.order, bins.key, len(listed))
+    for at in range(len(listed)):
+        rules.levels[first + at] = listed[bins.order[at]] - 1
+        rules.level_left[first + at] = not split.missing_left

@@ -1,0 +1,1 @@
+"""Growth that tries every cut of the sorted rows, with surrogates: for single trees."""

@@ -1,0 +1,1 @@
+"""Stochastic gradient boosting (Friedman, 2001 and 2002)."""

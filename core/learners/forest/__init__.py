@@ -1,0 +1,1 @@
+"""Random forests and bagging (Breiman, 2001)."""

@@ -1,0 +1,120 @@
+"""Checking all of a document but its trees."""
+
+from collections.abc import Sequence
+
+import msgspec
+import numpy as np
+
+from core.arrays import Floats
+from core.data.spec import MAX_CLASSES, MAX_LEVELS, Label, label_text
+from core.model.model import Decision, Model
+from core.model.schema import MAX_TOTAL, Document
+from core.model.thresholds import Thresholds
+from core.model.tree_codec import require, require_length
+
+_WAYS_TO_COMBINE = {"cart": ["average"], "forest": ["average", "majority"], "boosting": ["sum"]}
+
+
+def read_header(document: Document[msgspec.Raw], trees: int) -> Model:
+    """The model, still without its trees."""
+    _check_spec(document)
+    _check_method(document, trees)
+    return Model(
+        document.method,
+        document.features,
+        document.target,
+        (),
+        _decision(document),
+        _thresholds(document),
+        document.combine,
+        _baseline(document, trees),
+        document.intervals,
+    )
+
+
+def _check_method(document: Document[msgspec.Raw], trees: int) -> None:
+    method, regression = document.method, document.target.task == "regression"
+    ways = ["average"] if regression and method == "forest" else _WAYS_TO_COMBINE[method]
+    require(document.combine in ways, "/combine", f"This model combines by {' or '.join(ways)}.")
+    if method == "cart":
+        require(trees == 1, "/trees", f"A CART model has one tree, not {trees}.")
+    else:
+        for name in ("class_weights", "costs"):
+            require(not getattr(document, name), f"/{name}", f"Only a CART model has {name}.")
+    if intervals := document.intervals:
+        require(
+            method == "forest" and regression, "/intervals", "Only a regression forest has them."
+        )
+        errors = np.array(intervals.errors)
+        numbers = np.append(errors, [intervals.centre, intervals.floor])
+        require(
+            2 <= len(errors) <= 10_000
+            and (np.abs(numbers) <= MAX_TOTAL).all()
+            and (np.diff(errors) >= 0).all()
+            and intervals.floor >= 0,
+            "/intervals",
+            f"Expected 2 to 10,000 ascending errors, a floor from 0, nothing past {MAX_TOTAL:g}.",
+        )
+
+
+def _baseline(document: Document[msgspec.Raw], trees: int) -> Floats | None:
+    if document.combine != "sum":
+        require(not document.baseline, "/baseline", "Only a sum has a baseline.")
+        return None
+    classes = len(document.target.classes)
+    scores = classes if classes > 2 else 1
+    require_length(document.baseline, scores, "/baseline", "score")
+    require(trees % scores == 0, "/trees", f"Expected a multiple of {scores} trees, not {trees}.")
+    return np.array(document.baseline)
+
+
+def _check_spec(document: Document[msgspec.Raw]) -> None:
+    target, names = document.target, {document.target.name}
+    if target.task == "classification":
+        _check_labels(target.classes, 2, MAX_CLASSES, "/target/classes")
+    else:
+        require(not target.classes, "/target/classes", "A regression has no classes.")
+    for index, feature in enumerate(document.features):
+        at = f"/features/{index}"
+        require(feature.name not in names, f"{at}/name", "Another column has this name.")
+        names.add(feature.name)
+        if feature.kind in ("categorical", "ordered"):
+            _check_labels(feature.levels, 1, MAX_LEVELS, f"{at}/levels")
+        else:
+            require(not feature.levels, f"{at}/levels", f"A {feature.kind} feature has no levels.")
+
+
+def _check_labels(labels: Sequence[Label], fewest: int, most: int, pointer: str) -> None:
+    detail = f"Expected from {fewest} to {most:,} labels, and found {len(labels):,}."
+    require(fewest <= len(labels) <= most, pointer, detail)
+    distinct = min(len(set(labels)), len({label_text(label) for label in labels}))
+    require(distinct == len(labels), pointer, "A label is listed twice.")
+    require(
+        all(-(2**63) <= label < 2**64 for label in labels if isinstance(label, int)),
+        pointer,
+        "A whole number as a label must fit in 64 bits; write a longer one as text.",
+    )
+
+
+def _thresholds(document: Document[msgspec.Raw]) -> Thresholds:
+    require_length(document.thresholds, len(document.features), "/thresholds", "feature")
+    table = Thresholds.from_lists(document.thresholds)
+    for index, values in enumerate(table.lists()):
+        detail = "A feature's thresholds are listed once each, ascending."
+        require((values[1:] > values[:-1]).all(), f"/thresholds/{index}", detail)
+    return table
+
+
+def _decision(document: Document[msgspec.Raw]) -> Decision:
+    classes = len(document.target.classes)
+    class_weights = costs = None
+    if document.class_weights:
+        require_length(document.class_weights, classes, "/class_weights", "class")
+        class_weights = np.array(document.class_weights)
+    if document.costs:
+        require_length(document.costs, classes, "/costs", "class")
+        for index, row in enumerate(document.costs):
+            require_length(row, classes, f"/costs/{index}", "class")
+        costs = np.array(document.costs)
+        require(costs.any(), "/costs", "Some mistake must cost more than zero.")
+    return Decision(class_weights, costs)

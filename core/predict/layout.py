@@ -1,0 +1,174 @@
+"""An ensemble's trees as 8-byte slots, for walking coded rows down them without branches.
+
+A slot is a child (32 bits), a column (16) and a cut (16). A row moves to `child + (code > cut)`.
+A leaf is its own child and tests the column that is always 0. Splits that need more room have a
+marker for a cut, and keep the rest in the words after their two children.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.arrays import Flags, Floats, Indexes, Ints, Longs, sum_by
+from core.kernels import helper, int64, kernel
+from core.model.coding import Coding
+from core.model.tree import ClassLeaves, Nodes, Tree, starts
+
+Words = NDArray[np.uint64]
+
+# The word after the children holds: the cut; the count and side of a list of codes; a bit per code.
+WIDE_CUT, CODE_LIST, CODE_BITS = 0xFFFD, 0xFFFE, 0xFFFF
+_SMALL_SET_WORDS = 4
+
+
+class Shares(NamedTuple):
+    """The class shares of leaves, end to end. Pure leaves have theirs in common."""
+
+    start: Longs
+    label: Ints
+    share: Floats
+
+
+class Layout(NamedTuple):
+    # Per tree:
+    start: Longs
+    usual_depth: Ints
+    plain: Flags  # no slot has a marker
+    # Per slot:
+    slots: Words
+    output: Floats  # a number, the share of the second of two classes, or an index into shares
+    shares: Shares
+
+
+class LaidOut(NamedTuple):
+    layout: Layout
+    slot_of_node: Indexes
+
+
+def lay_out(tree: Tree, coding: Coding, majority: bool) -> LaidOut:
+    nodes, cuts = tree.nodes, coding.thresholds.cuts(tree.nodes.rules)
+    marked = np.count_nonzero(coding.categorical[nodes.rules.feature] | (cuts >= WIDE_CUT))
+    # A walk reads up to two words past the last child.
+    room = len(nodes.right) + 2 + marked * (1 + _SMALL_SET_WORDS) + len(nodes.rules.levels)
+    slots, output = np.zeros(room, np.uint64), np.zeros(room)
+    slot_of_node, depth = np.zeros((2, len(nodes.right)), np.uint32)
+    by_leaf, weight, shares = _leaf_outputs(tree, majority)
+    used, usual = _fill(nodes, cuts, coding, by_leaf, weight, slots, output, slot_of_node, depth)
+    per_tree = np.array([0, used]), np.array([usual], np.int32), np.array([not marked])
+    return LaidOut(Layout(*per_tree, slots[:used], output[:used], shares), slot_of_node)
+
+
+def _leaf_outputs(tree: Tree, majority: bool) -> tuple[Floats, Floats, Shares]:
+    leaves, count = tree.leaves, tree.leaf_count
+    no_shares = Shares(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0))
+    if not isinstance(leaves, ClassLeaves):
+        return leaves.value, leaves.weight, no_shares
+    classes = leaves.classes
+    if classes == 2:
+        first, second = leaves.counts().T
+        weight = first + second
+        return (second > first) * 1.0 if majority else second / weight, weight, no_shares
+    leaf, weight = leaves.cell // classes, sum_by(leaves.cell // classes, leaves.weight, count)
+    sizes = np.bincount(leaf, minlength=count)
+    mixed = (sizes > 1) & (not majority)
+    listed = mixed[leaf]
+    shares = Shares(
+        starts(np.append(np.ones(classes, np.int64), sizes[mixed])).astype(np.int64),
+        np.append(np.arange(classes), leaves.cell[listed] % classes).astype(np.int32),
+        np.append(np.ones(classes), leaves.weight[listed] / weight[leaf[listed]]),
+    )
+    output = leaves.commonest().astype(np.float64)
+    output[mixed] = classes + np.arange(np.count_nonzero(mixed))
+    return output, weight, shares
+
+
+@kernel
+def _fill(
+    nodes: Nodes,
+    cuts: Ints,
+    coding: Coding,
+    by_leaf: Floats,
+    leaf_weight: Floats,
+    slots: Words,
+    output: Floats,
+    slot_of_node: Indexes,
+    depth: Indexes,
+) -> tuple[int, int]:
+    """Return the words in use, and the mean depth at which training rows ended."""
+    free, leaf, rule, weight, weighted_depth = 1, 0, 0, 0.0, 0.0
+    for node in range(len(nodes.right)):
+        slot, right = slot_of_node[node], nodes.right[node]
+        if right == 0:
+            slots[slot] = np.int64(slot) | (coding.width - 1) << 32
+            output[slot] = by_leaf[leaf]
+            weight += leaf_weight[leaf]
+            weighted_depth += leaf_weight[leaf] * depth[node]
+            leaf += 1
+            continue
+        feature, cut, child = nodes.rules.feature[rule], int64(cuts[rule]), free
+        slot_of_node[node + 1], slot_of_node[right] = child, child + 1
+        depth[node + 1] = depth[right] = depth[node] + 1
+        free += 2
+        if coding.categorical[feature]:
+            cut, words = _write_codes(nodes, node, rule, coding.code_counts[feature], slots[free:])
+            free += words
+        elif cut >= WIDE_CUT:
+            slots[free], cut = cut, WIDE_CUT
+            free += 1
+        column = feature if nodes.missing_left[node] else coding.right_column[feature]
+        slots[slot] = child | np.int64(column) << 32 | cut << 48
+        rule += 1
+    return free + 2, int(weighted_depth / weight + 0.5)
+
+
+@helper
+def _write_codes(nodes: Nodes, node: int, rule: int, codes: int, words: Words) -> tuple[int, int]:
+    """Write the levels that do not go with missing values; return the marker and the words used."""
+    rules, missing_left = nodes.rules, nodes.missing_left[node]
+    first, end = rules.level_start[rule], rules.level_start[rule + 1]
+    count = (codes + 63) // 64
+    if count <= max(_SMALL_SET_WORDS, end - first):
+        for word in range(count):
+            words[word] = 0 if missing_left else -1
+        for at in range(first, end):
+            code = np.int64(rules.levels[at] + 1)
+            words[code >> 6] ^= np.uint64((rules.level_left[at] != missing_left) << (code & 63))
+        return CODE_BITS, count
+    count = 0
+    for at in range(first, end):
+        if rules.level_left[at] != missing_left:
+            count += 1
+            words[count] = rules.levels[at] + 1
+    words[0] = 2 * count + missing_left
+    return CODE_LIST, count + 1
+
+
+def join(trees: Iterable[Layout]) -> Layout:
+    """Append tree by tree to buffers that grow in place, so the whole is never held twice."""
+    start, depths, plain = [0], [], []
+    slots, output, label, share = (bytearray() for _ in range(4))
+    share_start = bytearray(np.zeros(1, np.int64).data)
+    for tree in trees:
+        start.append(start[-1] + len(tree.slots))
+        depths.append(tree.usual_depth[0])
+        plain.append(tree.plain[0])
+        slots += tree.slots.data
+        earlier_outputs, earlier_shares = len(share_start) // 8 - 1, len(share) // 8
+        output += (tree.output + earlier_outputs).data
+        share_start += (tree.shares.start[1:] + earlier_shares).data
+        label += tree.shares.label.data
+        share += tree.shares.share.data
+    return Layout(
+        np.array(start),
+        np.array(depths, np.int32),
+        np.array(plain),
+        np.frombuffer(slots, np.uint64),
+        np.frombuffer(output),
+        Shares(
+            np.frombuffer(share_start, np.int64),
+            np.frombuffer(label, np.int32),
+            np.frombuffer(share),
+        ),
+    )

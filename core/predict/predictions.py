@@ -1,0 +1,49 @@
+"""Predictions, and how they follow from the leaves that rows reach."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from core.arrays import Floats, Longs
+from core.model.model import Decision, Model
+from core.model.tree import ClassLeaves, Tree, node_totals
+
+
+class Predictions(NamedTuple):
+    outcomes: Floats | Longs  # numbers, or indexes of classes
+    probabilities: Floats | None  # [row, class]
+    bounds: Floats | None = None  # [row, lower or upper]
+
+
+def node_predictions(model: Model, tree: Tree) -> Predictions:
+    """What each node of one tree would give if it were a leaf."""
+    summary = node_totals(tree).summary
+    if not isinstance(tree.leaves, ClassLeaves):
+        return Predictions(summary[:, 0], None)
+    return _decide(model.decision, model.decision.probabilities(summary))
+
+
+def from_means(means: Floats, classes: int) -> Predictions:
+    """From a forest's [row, column] mean outputs. Two classes have one column, for the second."""
+    if not classes:
+        return Predictions(means[:, 0], None)
+    return _decide(Decision(), _both(1 - means[:, 0], means[:, 0]) if classes == 2 else means)
+
+
+def from_scores(scores: Floats, classes: int) -> Predictions:
+    """From a boosted model's [row, column] sums, which for classes are log odds."""
+    if not classes:
+        return Predictions(scores[:, 0], None)
+    if classes == 2:
+        odds = np.exp(np.clip(scores[:, 0], -700, 700))
+        return _decide(Decision(), _both(1 / (1 + odds), odds / (1 + odds)))
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return _decide(Decision(), Decision().probabilities(odds))
+
+
+def _both(first: Floats, second: Floats) -> Floats:
+    return np.column_stack([first, second])
+
+
+def _decide(decision: Decision, probabilities: Floats) -> Predictions:
+    return Predictions(decision.choose(probabilities), probabilities)

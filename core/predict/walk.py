@@ -1,0 +1,113 @@
+"""Walking coded rows down laid-out trees, many in step so that their waits for memory overlap."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from core.arrays import Floats, Indexes
+from core.kernels import helper, inline, kernel
+from core.model.coding import Codes
+from core.predict.layout import CODE_BITS, CODE_LIST, WIDE_CUT, Layout, Shares, Words
+
+BLOCK = 256
+_CHILD, _COLUMN, _CUT = np.uint64(0xFFFFFFFF), np.uint64(32), np.uint64(48)
+
+
+class Walkers(NamedTuple):
+    """Scratch space for one block of rows."""
+
+    slot: Indexes  # where each row is, and finally its leaf
+    moving: Indexes
+
+    @staticmethod
+    def new() -> "Walkers":
+        return Walkers(np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.uint32))
+
+
+@helper
+def _rare_side(marker: np.uint64, words: Words, code: np.uint64) -> bool:
+    if marker == WIDE_CUT:
+        return bool(code > words[0])
+    low, high = np.int64(1), np.int64(words[0]) // 2 + 1
+    while low < high:
+        middle = (low + high) >> 1
+        if words[middle] == code:
+            return bool(words[0] & np.uint64(1))
+        low, high = (middle + 1, high) if words[middle] < code else (low, middle)
+    return not words[0] & np.uint64(1)
+
+
+@inline
+def _step(slots: Words, slot: np.uint32, codes: Codes, row: np.uint64, plain: bool) -> np.uint64:
+    word = slots[slot]
+    child, cut = word & _CHILD, word >> _CUT
+    code = np.uint64(codes[row, np.uint16(word >> _COLUMN)])
+    if plain:
+        return np.uint64(child + np.uint64(code > cut))
+    extra = child + np.uint64(2)
+    if cut in (WIDE_CUT, CODE_LIST):
+        return np.uint64(child + np.uint64(_rare_side(cut, slots[extra:], code)))
+    has_bits = np.uint64(cut == CODE_BITS)
+    bit = slots[extra + has_bits * (code >> np.uint64(6))] >> (code & np.uint64(63))
+    return np.uint64(child + (np.uint64(code > cut) | (bit & has_bits)))
+
+
+@inline
+def _walk(slots: Words, depth: int, codes: Codes, walkers: Walkers, plain: bool) -> None:
+    """All rows take the usual number of steps; then only those still moving go on."""
+    slot, moving = walkers
+    for row in range(len(codes)):
+        slot[row], moving[row] = _step(slots, np.uint32(0), codes, np.uint64(row), plain), row
+    for _ in range(depth - 1):
+        for row in range(len(codes)):
+            slot[row] = _step(slots, slot[row], codes, np.uint64(row), plain)
+    count = np.uint64(len(codes))
+    while count:
+        kept = np.uint64(0)
+        for at in range(count):
+            row = moving[at]
+            before = slot[row]
+            after = _step(slots, before, codes, np.uint64(row), plain)
+            slot[row], moving[kept] = after, row
+            kept += np.uint64(after != before)
+        count = kept
+
+
+@helper
+def walk(layout: Layout, tree: int, codes: Codes, walkers: Walkers) -> None:
+    """Find the leaves of at most BLOCK rows."""
+    slots, depth = layout.slots[layout.start[tree] :], layout.usual_depth[tree]
+    if layout.plain[tree]:
+        _walk(slots, depth, codes, walkers, True)
+    else:
+        _walk(slots, depth, codes, walkers, False)
+
+
+@inline
+def add_shares(shares: Shares, output: float, sums: Floats) -> None:
+    index = np.uint32(output)
+    for at in range(np.uint64(shares.start[index]), np.uint64(shares.start[index + np.uint32(1)])):
+        sums[np.uint32(shares.label[at])] += shares.share[at]
+
+
+@kernel
+def add_trees(
+    layout: Layout, codes: Codes, sums: Floats, squares: Floats, centre: float, walkers: Walkers
+) -> None:
+    """Add every tree's output to [row, column] sums: its shares, or else to the columns in turn.
+
+    If `squares` is not empty, it gets the squared distances of the outputs from `centre`.
+    """
+    for tree in range(len(layout.plain)):
+        output, column = layout.output[layout.start[tree] :], np.uint64(tree % sums.shape[1])
+        for low in range(0, len(codes), BLOCK):
+            block = sums[low : low + BLOCK]
+            walk(layout, tree, codes[low : low + BLOCK], walkers)
+            if len(layout.shares.label):
+                for row in range(len(block)):
+                    add_shares(layout.shares, output[walkers.slot[row]], block[row])
+            else:
+                for row in range(len(block)):
+                    block[row, column] += output[walkers.slot[row]]
+            for row in range(len(block) if len(squares) else 0):
+                squares[low + row] += (output[walkers.slot[row]] - centre) ** 2
