@@ -9,6 +9,7 @@ Longs = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 # Unsigned, so that kernels index with them without a test for negative values.
 Indexes = NDArray[np.uint32]
+Words = NDArray[np.uint64]
 
 
 def sum_by(group: NDArray[np.integer], values: Floats, groups: int) -> Floats:

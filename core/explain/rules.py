@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 from core.data.spec import Feature, Label, label_text
 from core.errors import InvalidInput
 from core.model.model import Model
-from core.model.tree import node_totals, parents
+from core.model.tree import MISSING_LEVEL, node_totals, parents
 from core.predict.predictions import node_predictions
 
 # Numbers and levels in one view, which is built of Python objects.
@@ -197,10 +197,11 @@ class _TreeReader:
         listed = slice(rules.level_start[rule], rules.level_start[rule + 1])
         if listed.start < listed.stop:
             levels = frozenset(rules.levels[listed][rules.level_left[listed] == left].tolist())
-            if not levels:  # an ensemble lists only the levels that do not go with missing values
+            if not levels:  # an ensemble lists the levels of one side only
                 known = len(self.model.features[rules.feature[rule]].levels)
                 self._spend(known // 8)
                 levels = frozenset(range(known)).difference(rules.levels[listed].tolist())
+            levels -= {MISSING_LEVEL}
             return _Region(levels=levels if region.levels is None else levels & region.levels)
         threshold = float(rules.threshold[rule])
         if left != rules.flipped[rule]:

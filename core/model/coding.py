@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from core.arrays import Flags, Floats, Indexes, Ints
 from core.data.spec import Feature
-from core.kernels import helper, kernel
+from core.kernels import kernel
+from core.model.grid import Grid, count_reached
 from core.model.thresholds import Thresholds
 
 Codes = NDArray[np.unsignedinteger[Any]]
@@ -23,6 +24,7 @@ _BLOCK = 256
 
 class Coding(NamedTuple):
     thresholds: Thresholds
+    grid: Grid
     categorical: Flags
     code_counts: Ints
     right_column: Ints  # the feature's own column if it has no second one
@@ -39,7 +41,7 @@ class Coding(NamedTuple):
         right_column[doubled] = len(features) + np.arange(len(doubled))
         highest = int(np.iinfo(np.min_scalar_type(int(code_counts.max()) - 1)).max)
         width = len(features) + len(doubled) + 1
-        return Coding(thresholds, categorical, code_counts, right_column, width, highest)
+        return Coding(thresholds, Grid.over(thresholds), categorical, code_counts, right_column, width, highest)
 
     def encode(self, values: Floats, rows: range) -> Codes:
         """From some rows of a [feature, row] matrix to [row, column] codes."""
@@ -50,7 +52,6 @@ class Coding(NamedTuple):
 
 @kernel
 def _encode(coding: Coding, values: Floats, first: int, codes: Codes, found: Indexes) -> None:
-    start = coding.thresholds.start
     for low in range(0, len(codes), len(found)):
         block = codes[low : low + len(found)]
         for feature in range(len(values)):
@@ -60,25 +61,10 @@ def _encode(coding: Coding, values: Floats, first: int, codes: Codes, found: Ind
                 for row in range(len(column)):
                     found[row] = np.int32(column[row]) + 1 if 0 <= column[row] < levels else 0
             else:
-                thresholds = coding.thresholds.values[start[feature] : start[feature + 1]]
-                _count_reached(thresholds, column, found)
+                count_reached(coding.thresholds, coding.grid, feature, column, found)
             own, second = np.uint64(feature), np.uint64(coding.right_column[feature])
             for row in range(len(column)):
                 block[row, second] = coding.highest if np.isnan(column[row]) else found[row]
                 block[row, own] = found[row]
         for row in range(len(block)):
             block[row, coding.width - 1] = 0
-
-
-@helper
-def _count_reached(thresholds: Floats, column: Floats, found: Indexes) -> None:
-    """Binary search, a step for all the rows at a time, so that no row waits for another."""
-    for row in range(len(column)):
-        found[row] = 0
-    unknown = len(thresholds) + 1
-    while unknown > 1:
-        half = unknown >> 1
-        probes, step = thresholds[half - 1 :], np.uint32(half)
-        for row in range(len(column)):
-            found[row] += step * np.uint32(probes[found[row]] <= column[row])
-        unknown -= half

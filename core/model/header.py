@@ -46,7 +46,7 @@ def _check_method(document: Document[msgspec.Raw], trees: int) -> None:
             method == "forest" and regression, "/intervals", "Only a regression forest has them."
         )
         errors = np.array(intervals.errors)
-        numbers = np.append(errors, [intervals.centre, intervals.floor])
+        numbers = np.append(errors, [*intervals.ruler, intervals.floor])
         require(
             2 <= len(errors) <= 10_000
             and (np.abs(numbers) <= MAX_TOTAL).all()

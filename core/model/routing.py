@@ -4,20 +4,19 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.kernels import inline, int64, kernel
-from core.model.tree import Nodes, Rules
+from core.model.tree import MISSING_LEVEL, Nodes, Rules
 
 LEFT, RIGHT, UNDECIDED = 0, 1, 2
 
 
 @inline
 def rule_side(rules: Rules, rule: int, value: float) -> int:
-    if np.isnan(value):
-        return UNDECIDED
     at = int64(rules.level_start[rule])
     span = rules.level_start[rule + 1] - at
     if span == 0:
-        return int((value >= rules.threshold[rule]) != rules.flipped[rule])
-    level = np.int32(value)
+        goes_right = (value >= rules.threshold[rule]) != rules.flipped[rule]
+        return UNDECIDED if np.isnan(value) else int(goes_right)
+    level = MISSING_LEVEL if np.isnan(value) else int(value)
     while span > 1:
         half = span >> 1
         at += half * (rules.levels[np.uint64(at + half)] <= level)

@@ -6,9 +6,9 @@ import msgspec
 from msgspec import Meta, Struct
 
 from core.data.spec import MAX_FEATURES, MAX_MAGNITUDE, Feature, Target
-from core.model.intervals import Intervals
+from core.model.intervals import MAX_SPREAD, Intervals
 from core.model.model import MAX_TREES, Combine, Method
-from core.model.tree import MAX_SURROGATES
+from core.model.tree import MAX_SURROGATES, MISSING_LEVEL
 
 FORMAT_VERSION = 1
 
@@ -49,8 +49,8 @@ class TreeDocument(Struct, forbid_unknown_fields=True):
     ] = []
     flipped: Annotated[list[Index], _about("The surrogates whose smaller values go right.")] = []
     levels: Annotated[
-        list[Index],
-        _about("Each categorical rule's level indexes, ascending. Others count as missing."),
+        list[Annotated[int, Meta(ge=MISSING_LEVEL, lt=2**31)]],
+        _about("Each categorical rule's level indexes, ascending; -1 is a missing value."),
     ] = []
     sides: Annotated[str, _about("Per entry of `levels`: 'L' or 'R'.")] = ""
     counts: Annotated[
@@ -61,6 +61,10 @@ class TreeDocument(Struct, forbid_unknown_fields=True):
     weights: Annotated[list[Weight], _about("With `values`: each leaf's training weight.")] = []
     rows: Annotated[
         list[Index], _about("Each leaf's training rows. Left out if they equal its weight.")
+    ] = []
+    spreads: Annotated[
+        list[Annotated[int, Meta(ge=0, le=MAX_SPREAD)]],
+        _about("Optional, per leaf: its targets' standard deviation, in `intervals.unit`."),
     ] = []
     gain: Annotated[
         list[Annotated[float, Meta(ge=0, le=1e250)]],

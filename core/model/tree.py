@@ -13,6 +13,7 @@ import numpy as np
 from core.arrays import Flags, Floats, Ints, Longs
 from core.kernels import kernel
 
+MISSING_LEVEL = -1  # a rule may list it, to place missing values itself
 MAX_DEPTH = 1_000
 MAX_SURROGATES = 100
 # Nodes in a tree. In a single tree, nodes times classes: it keeps a dense table of that size.
@@ -26,7 +27,7 @@ class Rules(NamedTuple):
     threshold: Floats  # smaller values go left, the threshold itself goes right
     flipped: Flags  # swaps those sides, as a surrogate may need
     level_start: Ints
-    levels: Ints  # ascending within a rule; a level that is not listed counts as missing
+    levels: Ints  # ascending within a rule; it cannot place a level that is not listed
     level_left: Flags
 
 
@@ -85,6 +86,7 @@ class Tree:
     leaf_rows: Floats | None = None  # only where rows and weights differ
     gain: Floats | None = None  # per rule: the impurity removed, or a surrogate's share of it
     agreement: Floats | None = None  # per rule: the share of weight placed as the split places it
+    spread: Floats | None = None  # per leaf: the targets' standard deviation, in the model's unit
 
     @property
     def is_leaf(self) -> Flags:

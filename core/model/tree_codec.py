@@ -44,7 +44,8 @@ def write_tree(tree: Tree, thresholds: Thresholds) -> bytes:
         optional["counts"] = _plain(_run_lengths(leaves, tree.leaf_count))
     else:
         optional |= {"values": _plain(leaves.value), "weights": _plain(leaves.weight)}
-    optional["rows"] = None if tree.leaf_rows is None else _plain(tree.leaf_rows)
+    for key, per_leaf in (("rows", tree.leaf_rows), ("spreads", tree.spread)):
+        optional[key] = None if per_leaf is None else _plain(per_leaf)
     optional |= {"gain": tree.gain, "agreement": tree.agreement}
     fields = {
         "shape": np.where(is_leaf, _LEAF, _sides(nodes.missing_left)).tobytes().decode(),
@@ -106,6 +107,7 @@ class TreeReader:
             _optional(tree.rows, leaf_count, "/rows", "leaf"),
             _optional(tree.gain, rule_count, "/gain", "rule"),
             _optional(tree.agreement, rule_count, "/agreement", "rule"),
+            _optional(tree.spreads, leaf_count, "/spreads", "leaf"),
         )
 
     def _nodes(self, tree: TreeDocument) -> Nodes:
@@ -156,7 +158,7 @@ class TreeReader:
         levels, level_start = _ints(tree.levels), starts(cut * categorical)
         known = np.repeat(self._level_counts[feature[categorical]], sizes)
         _require_below(levels, known, "/levels", "levels")
-        rises = np.diff(levels, prepend=-1) > 0
+        rises = np.diff(levels, prepend=0) > 0
         rises[level_start[:-1][categorical]] = True
         require(rises.all(), "/levels", "A rule's levels are listed once each, ascending.")
         level_left = _letters(tree.sides, b"LR", "/sides") == _LEFT

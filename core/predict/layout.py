@@ -1,26 +1,25 @@
 """An ensemble's trees as 8-byte slots, for walking coded rows down them without branches.
 
 A slot is a child (32 bits), a column (16) and a cut (16). A row moves to `child + (code > cut)`.
-A leaf is its own child and tests the column that is always 0. Splits that need more room have a
-marker for a cut, and keep the rest in the words after their two children.
+A leaf is its own child and tests the column that is always 0, which frees its cut to hold its
+spread. Splits that need more room have a marker for a cut, and keep the rest in the words after
+their two children.
 """
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from core.arrays import Flags, Floats, Indexes, Ints, Longs, sum_by
-from core.kernels import helper, int64, kernel
+from core.arrays import Flags, Floats, Indexes, Ints, Longs, Words, sum_by
+from core.kernels import helper, inline, int64, kernel
 from core.model.coding import Coding
 from core.model.tree import ClassLeaves, Nodes, Tree, starts
-
-Words = NDArray[np.uint64]
 
 # The word after the children holds: the cut; the count and side of a list of codes; a bit per code.
 WIDE_CUT, CODE_LIST, CODE_BITS = 0xFFFD, 0xFFFE, 0xFFFF
 _SMALL_SET_WORDS = 4
+COLUMN_SHIFT, CUT_SHIFT = np.uint64(32), np.uint64(48)
 
 
 class Shares(NamedTuple):
@@ -56,6 +55,8 @@ def lay_out(tree: Tree, coding: Coding, majority: bool) -> LaidOut:
     slot_of_node, depth = np.zeros((2, len(nodes.right)), np.uint32)
     by_leaf, weight, shares = _leaf_outputs(tree, majority)
     used, usual = _fill(nodes, cuts, coding, by_leaf, weight, slots, output, slot_of_node, depth)
+    if tree.spread is not None:
+        slots[slot_of_node[tree.is_leaf]] |= tree.spread.astype(np.uint64) << CUT_SHIFT
     per_tree = np.array([0, used]), np.array([usual], np.int32), np.array([not marked])
     return LaidOut(Layout(*per_tree, slots[:used], output[:used], shares), slot_of_node)
 
@@ -84,6 +85,11 @@ def _leaf_outputs(tree: Tree, majority: bool) -> tuple[Floats, Floats, Shares]:
     return output, weight, shares
 
 
+@inline
+def _slot(child: int, column: int, cut: int) -> np.uint64:
+    return np.uint64(child) | np.uint64(column) << COLUMN_SHIFT | np.uint64(cut) << CUT_SHIFT
+
+
 @kernel
 def _fill(
     nodes: Nodes,
@@ -101,7 +107,7 @@ def _fill(
     for node in range(len(nodes.right)):
         slot, right = slot_of_node[node], nodes.right[node]
         if right == 0:
-            slots[slot] = np.int64(slot) | (coding.width - 1) << 32
+            slots[slot] = _slot(slot, coding.width - 1, 0)
             output[slot] = by_leaf[leaf]
             weight += leaf_weight[leaf]
             weighted_depth += leaf_weight[leaf] * depth[node]
@@ -118,23 +124,23 @@ def _fill(
             slots[free], cut = cut, WIDE_CUT
             free += 1
         column = feature if nodes.missing_left[node] else coding.right_column[feature]
-        slots[slot] = child | np.int64(column) << 32 | cut << 48
+        slots[slot] = _slot(child, column, cut)
         rule += 1
     return free + 2, int(weighted_depth / weight + 0.5)
 
 
 @helper
 def _write_codes(nodes: Nodes, node: int, rule: int, codes: int, words: Words) -> tuple[int, int]:
-    """Write the levels that do not go with missing values; return the marker and the words used."""
+    """Write the codes that leave the side of unlisted ones; return the marker and words used."""
     rules, missing_left = nodes.rules, nodes.missing_left[node]
     first, end = rules.level_start[rule], rules.level_start[rule + 1]
     count = (codes + 63) // 64
     if count <= max(_SMALL_SET_WORDS, end - first):
         for word in range(count):
-            words[word] = 0 if missing_left else -1
+            words[word] = np.uint64(0) if missing_left else ~np.uint64(0)
         for at in range(first, end):
-            code = np.int64(rules.levels[at] + 1)
-            words[code >> 6] ^= np.uint64((rules.level_left[at] != missing_left) << (code & 63))
+            code, other_side = rules.levels[at] + 1, rules.level_left[at] != missing_left
+            words[code >> 6] ^= np.uint64(other_side) << np.uint64(code & 63)
         return CODE_BITS, count
     count = 0
     for at in range(first, end):

@@ -7,6 +7,7 @@ import numpy as np
 from core.arrays import Floats
 from core.errors import InvalidInput
 from core.model.coding import Coding
+from core.model.intervals import Ruler
 from core.model.model import Model
 from core.model.routing import find_leaves
 from core.predict.layout import join, lay_out
@@ -94,9 +95,9 @@ class _Ensemble:
     def score(self, values: Floats, rows: range, interval: float | None) -> Predictions:
         sums = np.zeros((len(rows), self._classes if self._classes > 2 else 1))
         squares = np.zeros(0 if interval is None else len(rows))
-        centre = self._intervals.centre if self._intervals else 0.0
+        ruler = self._intervals.ruler if self._intervals else Ruler(0.0, 0.0)
         codes = self._coding.encode(values, rows)
-        add_trees(self._layout, codes, sums, squares, centre, Walkers.new())
+        add_trees(self._layout, codes, sums, squares, ruler, Walkers.new())
         if self._baseline is not None:
             return from_scores(sums + self._baseline, self._classes)
         predictions = from_means(sums / self._trees, self._classes)

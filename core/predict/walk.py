@@ -4,13 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Floats, Indexes
+from core.arrays import Floats, Indexes, Words
 from core.kernels import helper, inline, kernel
 from core.model.coding import Codes
-from core.predict.layout import CODE_BITS, CODE_LIST, WIDE_CUT, Layout, Shares, Words
+from core.model.intervals import Ruler
+from core.predict.layout import (
+    CODE_BITS,
+    CODE_LIST,
+    COLUMN_SHIFT,
+    CUT_SHIFT,
+    WIDE_CUT,
+    Layout,
+    Shares,
+)
 
 BLOCK = 256
-_CHILD, _COLUMN, _CUT = np.uint64(0xFFFFFFFF), np.uint64(32), np.uint64(48)
+_CHILD, _COLUMN = np.uint64(0xFFFFFFFF), np.uint64(0xFFFF)
 
 
 class Walkers(NamedTuple):
@@ -40,8 +49,8 @@ def _rare_side(marker: np.uint64, words: Words, code: np.uint64) -> bool:
 @inline
 def _step(slots: Words, slot: np.uint32, codes: Codes, row: np.uint64, plain: bool) -> np.uint64:
     word = slots[slot]
-    child, cut = word & _CHILD, word >> _CUT
-    code = np.uint64(codes[row, np.uint16(word >> _COLUMN)])
+    child, cut = word & _CHILD, word >> CUT_SHIFT
+    code = np.uint64(codes[row, (word >> COLUMN_SHIFT) & _COLUMN])
     if plain:
         return np.uint64(child + np.uint64(code > cut))
     extra = child + np.uint64(2)
@@ -92,11 +101,11 @@ def add_shares(shares: Shares, output: float, sums: Floats) -> None:
 
 @kernel
 def add_trees(
-    layout: Layout, codes: Codes, sums: Floats, squares: Floats, centre: float, walkers: Walkers
+    layout: Layout, codes: Codes, sums: Floats, squares: Floats, ruler: Ruler, walkers: Walkers
 ) -> None:
     """Add every tree's output to [row, column] sums: its shares, or else to the columns in turn.
 
-    If `squares` is not empty, it gets the squared distances of the outputs from `centre`.
+    If `squares` is not empty, it gets the leaves' mean squares around the ruler's centre.
     """
     for tree in range(len(layout.plain)):
         output, column = layout.output[layout.start[tree] :], np.uint64(tree % sums.shape[1])
@@ -110,4 +119,6 @@ def add_trees(
                 for row in range(len(block)):
                     block[row, column] += output[walkers.slot[row]]
             for row in range(len(block) if len(squares) else 0):
-                squares[low + row] += (output[walkers.slot[row]] - centre) ** 2
+                slot = walkers.slot[row]
+                spread = (layout.slots[layout.start[tree] + slot] >> CUT_SHIFT) * ruler.unit
+                squares[low + row] += (output[slot] - ruler.centre) ** 2 + spread**2

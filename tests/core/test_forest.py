@@ -94,7 +94,7 @@ def test_exact_cuts_of_many_values_and_thousands_of_levels(classes):
     )
     assert len(trained.model.thresholds.values) > 2**16
     metrics = trained.report.validation.metrics
-    assert metrics.error < 0.05 if classes else metrics.r2 > 0.95
+    assert (metrics.error if classes else 1 - metrics.r2) < 0.05
     assert_scores_as_its_trees_say(trained.model, values)
 
 
@@ -160,7 +160,7 @@ def test_errors_and_importance_lie_in_the_bands_of_r(name):
 def test_intervals_cover_new_rows_and_widen_with_the_noise(level):
     random = np.random.default_rng(0)
     values = random.uniform(0, 3, (3, 12_000))
-    outcomes = 1e9 + 2 * np.sin(values[0]) + values[1] * random.standard_normal(12_000)
+    outcomes = 1e9 + np.sin(values[0]) + values[1] * (2 + random.standard_normal(12_000))
     features = tuple(Feature(name, "numeric") for name in "abc")
     whole = Table(features, Target("y", "regression"), values, outcomes, np.ones(12_000))
     table, test = hold_out(whole, 0.6, 0)
@@ -178,7 +178,10 @@ def test_the_leaf_size_follows_the_noise():
     random = np.random.default_rng(0)
     values = random.random(5000)
     clean, noisy = (np.sin(20 * values) + noise * random.standard_normal(5000) for noise in (0, 3))
-    sizes = [fit(one_feature(values, y), Forest(trees=50)).report.min_leaf for y in (clean, noisy)]
+    sizes = [
+        fit(one_feature(values, y), Forest(trees=50, bins="exact")).report.min_leaf
+        for y in (clean, noisy)
+    ]
     assert sizes[0] <= 4
     assert sizes[1] >= 32
 
@@ -198,7 +201,13 @@ def test_each_way_of_sampling_draws_what_it_says(options, drawn):
     for tree in fit(table, Forest(trees=3, min_leaf=1, **options)).model.trees:
         counts = tree.leaves.counts()
         assert counts.sum(axis=0 if options.get("balanced") else None).tolist() == drawn
-        assert options.get("replace", True) or counts[:, 1].max() <= 2
+
+
+@pytest.mark.parametrize("replace", [False, True])
+def test_only_replacement_draws_a_row_twice(replace):
+    table = one_feature(np.arange(200), np.arange(200))
+    (tree,) = fit(table, Forest(trees=1, min_leaf=1, replace=replace)).model.trees
+    assert (tree.leaves.weight.max() > 1) == replace
 
 
 def test_folds_and_test_rows_score_forests_that_never_saw_them():

@@ -37,12 +37,14 @@ from core.growth.binned.splits import (
     SideLimits,
     Sums,
     best_cut,
-    describe,
     divide,
+    level_split,
     no_split,
+    number_split,
     sides_to_try,
     sort_by_mean,
 )
+from core.growth.chance import bits_at, uniform
 from core.kernels import helper, inline, int64
 from core.model.coding import Codes
 
@@ -88,11 +90,7 @@ def units_of(shards: Shards, settings: Settings) -> Units:
 
 @inline
 def _chance(seed: int, row: int) -> float:
-    """A number in [0, 1) that depends on nothing else, by the mixing steps of SplitMix64."""
-    mixed = np.uint64(seed) + np.uint64(row) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return float(np.int64(mixed >> np.uint64(32))) / 2.0**32
+    return uniform(bits_at(np.uint64(seed), np.uint64(row)))
 
 
 @helper
@@ -187,9 +185,14 @@ def _offer(
         totals = bins.spare[:count]
         limits = SideLimits(limits.rows, limits.weight, limits.l2 + _LEVEL_SMOOTHING)
     for first in range(sides_to_try(totals, categorical)):
-        gain, left = best_cut(totals[first:], whole, limits)
-        if gain > best[0]:
-            store(describe(totals, first, left, whole, feature, gain, listed), best)
+        # A little below the best, so that rounding cannot tell which features a member searched.
+        gain, left = best_cut(totals[first:], whole, limits, max(best[0], 0.0) * 0.999)
+        if left == 0 or gain <= best[0]:
+            continue
+        if categorical:
+            store(level_split(totals, left, whole, feature, gain, listed, True), best)
+        else:
+            store(number_split(totals, first, left, whole, feature, gain), best)
 
 
 @helper

@@ -11,7 +11,7 @@ import numpy as np
 
 from core.arrays import Floats, Indexes
 from core.growth.binned.occupied import Column
-from core.growth.binned.splits import CODE, NO_GAIN, ROWS, WEIGHT, SideLimits, Sums, allowed
+from core.growth.binned.splits import CODE, ROWS, WEIGHT, SideLimits, Sums, allowed
 from core.kernels import helper
 
 
@@ -22,23 +22,21 @@ class NodeClasses(NamedTuple):
     label: Indexes  # by number
     weight: Floats
     left_weight: Floats
-    projection: Floats  # a random score per number, by which levels are ordered: 0, 1, and so on
+    projection: Floats  # a score per number by which levels are ordered: 0, 1, then random ones
     by_position: Indexes
     next_place: Indexes  # by code
     sorted_positions: Indexes
     running: Floats  # [sorted row, sum(L^2) or sum(T L)]
 
     @staticmethod
-    def with_room(
-        classes: int, rows: int, codes: int, random: np.random.Generator
-    ) -> "NodeClasses":
+    def with_room(classes: int, rows: int, codes: int) -> "NodeClasses":
         rows *= classes > 2
         return NodeClasses(
             np.zeros(classes, np.uint32),
             np.empty(classes, np.uint32),
             np.empty(classes),
             np.empty(classes),
-            np.append([0.0, 1.0], random.uniform(-1, 2, classes)),
+            np.arange(classes, dtype=np.float64),
             np.empty(rows, np.uint32),
             np.empty(codes, np.uint32),
             np.empty(rows, np.uint32),
@@ -67,6 +65,7 @@ def best_class_cut(
     class_count: int,
     whole: Sums,
     limits: SideLimits,
+    to_beat: float,
 ) -> tuple[float, int]:
     """As `best_cut`, given the sorted positions of these bins' rows."""
     left_weight, running = classes.left_weight, classes.running
@@ -81,16 +80,15 @@ def best_class_cut(
         squares += moving * (2 * before + moving)
         products += moving * classes.weight[number]
         running[at, 0], running[at, 1] = squares, products
-    best, count = NO_GAIN, 0
+    unsplit = whole_squares / whole.weight
+    best, count = unsplit + to_beat, 0
     weight = rows = 0.0
     for at in range(len(totals) - 1):
         weight += totals[at, WEIGHT]
         rows += totals[at, ROWS]
         squares, products = running[np.uint32(rows - 1), 0], running[np.uint32(rows - 1), 1]
         right, right_squares = whole.weight - weight, whole_squares - 2 * products + squares
-        purity = (squares * right + right_squares * weight) / (weight * right)
-        better = allowed(rows, weight, whole, limits) & (purity > best)
-        best, count = (purity if better else best), (at + 1 if better else count)
-    if count == 0:
-        return NO_GAIN, 0
-    return max(best - whole_squares / whole.weight, 0.0), count
+        purity = squares * right + right_squares * weight
+        if purity > best * (weight * right) and allowed(rows, weight, whole, limits):
+            best, count = purity / (weight * right), at + 1
+    return max(best - unsplit, 0.0), count

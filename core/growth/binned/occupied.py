@@ -3,15 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from core.arrays import Floats, Indexes
+from core.arrays import Floats, Indexes, Words
 from core.growth.binned.splits import CODE, RESPONSE, ROWS, WEIGHT
 from core.growth.instructions import add_together, count_bits, lowest_bit
 from core.kernels import inline
 from core.model.coding import Codes
-
-Words = NDArray[np.uint64]
 
 _FEW_WORDS = 16
 _ONE, _SIX, _LOW_BITS = np.uint64(1), np.uint64(6), np.uint64(63)

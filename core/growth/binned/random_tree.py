@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Flags, Floats, Indexes, Ints, Longs
+from core.arrays import Flags, Floats, Indexes, Ints, Longs, Words
+from core.data.table import Table
 from core.growth.binned.bins import BinnedTable
 from core.growth.binned.class_cuts import NodeClasses, best_class_cut, sort_rows
-from core.growth.binned.occupied import Buckets, Column, Words, total_bins
+from core.growth.binned.occupied import Buckets, Column, total_bins
+from core.growth.binned.sampling import Sampling, draw_sample
 from core.growth.binned.splits import (
     NO_GAIN,
     ROWS,
@@ -17,21 +19,24 @@ from core.growth.binned.splits import (
     Sums,
     TreeBuffer,
     best_cut,
-    describe,
     divide,
+    level_split,
     mark,
     no_split,
+    number_split,
     sides_to_try,
     sort_by_mean,
     write_node,
     write_split,
 )
+from core.growth.chance import bits_at, draw, draw_below
 from core.kernels import inline, int64, kernel
 from core.model.coding import Codes, Coding
 from core.model.tree import ClassLeaves, Tree, ValueLeaves
 
 # Up to this many cache lines, a node reads its rows' codes together.
 _ROW_WISE_LINES = 8192
+_SMALL_NODE_ROWS = 64
 # A side that is lighter than this share of its node would have a gain made of rounding.
 _LIGHTEST_SIDE = 1e-7
 
@@ -49,10 +54,10 @@ class _Sample(NamedTuple):
     by_feature: Codes
     outcomes: Floats
     weights: Floats  # zero for a row that was not drawn
-    rows: Indexes
 
 
 class _Work(NamedTuple):
+    rows: Indexes
     stack: Longs  # nodes to grow: rows from and to, depth, parent
     random: Words
     features: Indexes  # shuffled as they are drawn
@@ -66,80 +71,88 @@ class _Work(NamedTuple):
 
 
 class _Leaves(NamedTuple):
-    node_of_row: Indexes
-    # With two classes or none, per leaf: the weight, its first outcome, the responses around that.
-    moments: Floats
-    # With more, as in ClassLeaves, but in no order within a leaf.
-    cell: Longs
+    """The arrays of ValueLeaves or of ClassLeaves, whichever the task needs."""
+
     weight: Floats
+    value: Floats
+    cell: Longs
+    node_of_row: Indexes
 
 
-def grow_random_tree(
-    binned: BinnedTable,
-    outcomes: Floats,
-    classes: int,
-    weights: Floats,
-    shape: Shape,
-    random: np.random.Generator,
-) -> tuple[Tree, Indexes]:
-    """Grow on the rows that have weight. Return the tree, and the node where each of them ended."""
-    coding, drawn = binned.coding, np.flatnonzero(weights > 0)
-    size, codes = len(drawn), int(coding.code_counts.max())
-    most_leaves, many = max(1, size // shape.min_leaf), classes > 2
-    seed = random.integers(2**64, dtype=np.uint64)
-    node_classes = NodeClasses.with_room(classes, size, codes, random)
-    level_room, count = 4 * size * int(coding.categorical.any()), 0
-    while not count:
+class RandomTrees:
+    """Grows tree after tree in the same arrays, so each thread needs its own."""
+
+    def __init__(self, table: Table, binned: BinnedTable, sampling: Sampling, shape: Shape) -> None:
+        coding, classes, rows = binned.coding, len(table.target.classes), len(table)
+        size = min(rows, sampling.draws * (len(sampling.group_start) - 1))
+        codes = int(coding.code_counts.max())
+        self._fixed, self._classes = (sampling, table.weights, shape), classes
+        self._most_leaves = max(1, size // shape.min_leaf)
+        self._buffer = TreeBuffer.with_room(self._most_leaves, size * int(coding.categorical.any()))
         flat = binned.by_row.ravel(), binned.by_feature.ravel()
-        sample = _Sample(coding, *flat, outcomes, weights, drawn.astype(np.uint32))
-        work = _Work(
+        self._sample = _Sample(coding, *flat, table.outcomes, np.empty(rows))
+        self._work = _Work(
+            np.empty(size + 1, np.uint32),
             np.empty((shape.max_depth + 2, 4), np.int64),
-            np.array([seed]),
-            np.arange(len(binned.by_feature), dtype=np.uint32),
+            np.empty(1, np.uint64),
+            np.empty(len(table.features), np.uint32),
             np.empty(2 * size),
             Buckets.with_room(codes),
             Bins.with_room(min(codes, size)),
-            node_classes,
+            NodeClasses.with_room(classes, size, codes),
             np.empty(codes, np.int32),
             np.zeros(codes, np.bool_),
             np.empty(size + 1, np.uint32),
         )
-        buffer = TreeBuffer.with_room(most_leaves, level_room)
-        leaves = _Leaves(
-            np.zeros(len(weights), np.uint32),
-            np.empty((most_leaves * (not many), 3)),
-            np.empty(size * many, np.int64),
-            np.empty(size * many),
+        self._leaves = _Leaves(
+            np.empty(size + 1),
+            np.empty(0 if classes else size),
+            np.empty(size + 1 if classes else 0, np.int64),
+            np.zeros(rows, np.uint32),
         )
-        count, cells = _grow(sample, shape, work, buffer, leaves)
-        level_room *= 4
-    nodes, gain = buffer.copy_of(count)
-    return Tree(nodes, _finish(leaves, classes, count, cells), gain=gain), leaves.node_of_row
+        # Of the latest tree: each row's weight, and the node where it ended if it has any.
+        self.weights, self.node_of_row = self._sample.weights, self._leaves.node_of_row
 
-
-def _finish(leaves: _Leaves, classes: int, count: int, cells: int) -> ValueLeaves | ClassLeaves:
-    if classes > 2:
-        order = np.argsort(leaves.cell[:cells], kind="stable")
-        return ClassLeaves(classes, leaves.cell[order], leaves.weight[order])
-    weight, first, response = leaves.moments[:count].T
-    if not classes:
-        return ValueLeaves(weight.copy(), first + response / weight)
-    counts = np.column_stack([(1 - first) * weight - response, first * weight + response])
-    return ClassLeaves.from_counts(np.maximum(counts, 0.0))
+    def grow(self, seed: int, index: int) -> Tree:
+        while True:
+            arrays = self._sample, self._work, self._buffer, self._leaves
+            count, cells = _grow(seed, index, *self._fixed, *arrays)
+            if count:
+                break
+            level_room = 2 * len(self._buffer.nodes.rules.levels)
+            self._buffer = TreeBuffer.with_room(self._most_leaves, level_room)
+        (nodes, gain), (weight, value, cell, _) = self._buffer.copy_of(count), self._leaves
+        if self._classes:
+            return Tree(nodes, ClassLeaves(self._classes, cell[:cells].copy(), weight[:cells].copy()), gain=gain)
+        return Tree(nodes, ValueLeaves(weight[:count].copy(), value[:count].copy()), gain=gain)
 
 
 @kernel
 def _grow(
-    sample: _Sample, shape: Shape, work: _Work, tree: TreeBuffer, leaves: _Leaves
+    seed: int,
+    index: int,
+    sampling: Sampling,
+    row_weights: Floats,
+    shape: Shape,
+    sample: _Sample,
+    work: _Work,
+    tree: TreeBuffer,
+    leaves: _Leaves,
 ) -> tuple[int, int]:
     """Return the numbers of leaves and cells; no leaves if the room for levels ran out."""
     stack, coding, classes = work.stack, sample.coding, work.classes
-    stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, len(sample.rows), 0, -1
-    node, pending, leaf, cells = int64(0), 1, 0, 0
+    work.random[0] = bits_at(np.uint64(seed), np.uint64(index + 1))
+    for feature in range(len(work.features)):
+        work.features[feature] = feature
+    for number in range(2, len(classes.projection)):
+        classes.projection[number] = 3 * draw(work.random) - 1
+    drawn = draw_sample(sampling, row_weights, work.random, sample.weights, work.rows)
+    stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, drawn, 0, -1
+    node, pending, leaf, cells = int64(0), 1, int64(0), int64(0)
     while pending:
         pending -= 1
         low, high = stack[pending, 0], stack[pending, 1]
-        rows, depth = sample.rows[low:high], stack[pending, 2]
+        rows, depth = work.rows[low:high], stack[pending, 2]
         write_node(tree.nodes, node, stack[pending, 3])
         if len(classes.label) > 2:
             whole, kinds = _load_classes(sample, rows, work.targets, classes)
@@ -149,17 +162,10 @@ def _grow(
         if kinds > 1 and len(rows) >= shape.min_split and depth < shape.max_depth:
             split = _find_split(sample, shape, work, rows, whole, kinds)
         if split.gain == NO_GAIN:
-            for row in rows:
-                leaves.node_of_row[row] = node
-            if len(classes.label) > 2:
-                for number in range(kinds):
-                    leaves.cell[cells] = leaf * len(classes.label) + classes.label[number]
-                    leaves.weight[cells] = classes.weight[number]
-                    cells += 1
-            else:
-                moments = leaves.moments[leaf]
-                moments[0], moments[2] = whole.weight, whole.response
-                moments[1] = sample.outcomes[rows[0]]
+            for at in range(len(rows)):
+                leaves.node_of_row[rows[at]] = node
+            first = sample.outcomes[rows[0]]
+            cells = _write_leaf(leaves, leaf, cells, classes, kinds, whole, first)
             leaf += 1
         else:
             listed = work.listed[: split.cut * coding.categorical[split.feature]]
@@ -174,6 +180,31 @@ def _grow(
             pending += 2
         node += 1
     return leaf, cells
+
+
+@inline
+def _write_leaf(
+    leaves: _Leaves, leaf: int, cells: int, classes: NodeClasses, kinds: int, whole: Sums, first: float
+) -> int:
+    """Return the cells now in use. With two classes or none, responses lie around `first`."""
+    class_count = len(classes.label)
+    if class_count == 0:
+        leaves.weight[leaf] = whole.weight
+        leaves.value[leaf] = first + whole.response / whole.weight
+        return 0
+    if class_count == 2:
+        second_class = first * whole.weight + whole.response
+        for label, weight in enumerate((whole.weight - second_class, second_class)):
+            leaves.cell[cells], leaves.weight[cells] = 2 * leaf + label, weight
+            cells += weight > 0
+        return cells
+    for number in range(kinds):  # an insertion sort
+        cell, at = leaf * class_count + classes.label[number], cells + number
+        while at > cells and leaves.cell[at - 1] > cell:
+            leaves.cell[at], leaves.weight[at] = leaves.cell[at - 1], leaves.weight[at - 1]
+            at -= 1
+        leaves.cell[at], leaves.weight[at] = cell, classes.weight[number]
+    return cells + kinds
 
 
 @inline
@@ -221,10 +252,9 @@ def _column(sample: _Sample, shape: Shape, rows: Indexes, feature: int) -> Colum
 
 @inline
 def _draw_feature(work: _Work, drawn: int) -> int:
-    """One step of a Fisher-Yates shuffle, by Knuth's linear congruential generator."""
+    """One step of a Fisher-Yates shuffle."""
     features = work.features[drawn:]
-    state = work.random[0] = work.random[0] * np.uint64(6364136223846793005) + np.uint64(1)
-    pick = ((state >> np.uint64(32)) * np.uint64(len(features))) >> np.uint64(32)
+    pick = draw_below(work.random, len(features))
     features[0], features[pick] = features[pick], features[0]
     return int64(features[0])
 
@@ -233,11 +263,14 @@ def _draw_feature(work: _Work, drawn: int) -> int:
 def _find_split(
     sample: _Sample, shape: Shape, work: _Work, rows: Indexes, whole: Sums, kinds: int
 ) -> Split:
-    """Features are drawn past their number until one of them varies in the node."""
+    """If none of the drawn features varies, a small node ends, as in Breiman's forest.
+
+    A large one draws on, or a table of mostly constant columns would give stumps.
+    """
     limits = SideLimits(float(shape.min_leaf), _LIGHTEST_SIDE * whole.weight, 0.0)
-    classes, best, varied = work.classes, no_split(), False
+    classes, best, may_end = work.classes, no_split(), len(rows) <= _SMALL_NODE_ROWS
     for drawn in range(len(work.features)):
-        if varied and drawn >= shape.features_per_split:
+        if may_end and drawn >= shape.features_per_split:
             break
         feature = _draw_feature(work, drawn)
         column, categorical = (
@@ -247,7 +280,7 @@ def _find_split(
         count = total_bins(column, rows, work.targets, work.buckets, work.bins.totals)
         if count < 2:
             continue
-        varied = True
+        may_end = True
         totals = work.bins.totals[:count]
         if categorical:
             sort_by_mean(work.bins, count, 0.0)
@@ -258,14 +291,16 @@ def _find_split(
             if kinds > 2:
                 positions = classes.sorted_positions[first * int(totals[0, ROWS]) : len(rows)]
                 gain, left = best_class_cut(
-                    totals[first:], positions, work.targets, classes, kinds, whole, limits
+                    totals[first:], positions, work.targets, classes, kinds, whole, limits, best.gain
                 )
             else:
-                gain, left = best_cut(totals[first:], whole, limits)
-                gain *= 2 if left and len(classes.label) else 1  # Gini is twice squared error
-            if gain > best.gain:
-                listed = work.listed[: count * categorical]
-                best = describe(totals, first, left, whole, feature, gain, listed)
+                gain, left = best_cut(totals[first:], whole, limits, best.gain)
+            if left and categorical:
+                best = level_split(totals, left, whole, feature, gain, work.listed, False)
+            elif left:
+                best = number_split(totals, first, left, whole, feature, gain)
+    if kinds == 2 and len(classes.label) and best.gain > 0:  # Gini is twice squared error
+        return Split(2 * best.gain, best.feature, best.cut, best.missing_left, best.left)
     return best
 
 

@@ -1,7 +1,8 @@
 """From the totals of a node's occupied bins to a split, and from a split to the node's children.
 
 Missing values are a bin like any other. Among levels it is sorted by its mean; among numbers it is
-tried on each side. Where a node has none, they will follow the heavier child.
+tried on each side. What a node has not seen, be it a level or a missing value, will follow the
+heavier child.
 """
 
 from typing import NamedTuple
@@ -29,7 +30,7 @@ class Split(NamedTuple):
     gain: float
     feature: int
     cut: int  # larger codes go right; of a categorical feature, how many codes are listed
-    missing_left: bool
+    missing_left: bool  # of a categorical feature: the side of the codes that are not listed
     left: Sums
 
 
@@ -88,51 +89,61 @@ def allowed(left_rows: float, left_weight: float, whole: Sums, limits: SideLimit
 
 
 @inline
-def best_cut(totals: Floats, whole: Sums, limits: SideLimits) -> tuple[float, int]:
-    """The greatest fall in squared error from sending the first bins left, and how many."""
-    best, count = NO_GAIN, 0
-    weight = response = rows = 0.0
+def best_cut(totals: Floats, whole: Sums, limits: SideLimits, to_beat: float) -> tuple[float, int]:
+    """The greatest fall in squared error from sending the first bins left, and how many.
+
+    None go left if no cut beats the given gain. Few do, so the loop divides only for those.
+    """
+    unsplit, both = whole.response**2 / (whole.weight + limits.l2), whole.weight + 2 * limits.l2
+    best, count = unsplit + to_beat, 0
+    left, response, rows = limits.l2, 0.0, 0.0
     for at in range(len(totals) - 1):
+        left += totals[at, WEIGHT]
+        response += totals[at, RESPONSE]
+        rows += totals[at, ROWS]
+        right = both - left
+        explained = response**2 * right + (whole.response - response) ** 2 * left
+        if explained > best * (left * right) and allowed(rows, left - limits.l2, whole, limits):
+            best, count = explained / (left * right), at + 1
+    return max(best - unsplit, 0.0), count
+
+
+@inline
+def _left_sums(totals: Floats) -> Sums:
+    weight = response = rows = 0.0
+    for at in range(len(totals)):
         weight += totals[at, WEIGHT]
         response += totals[at, RESPONSE]
         rows += totals[at, ROWS]
-        left, right = weight + limits.l2, whole.weight - weight + limits.l2
-        explained = (response**2 * right + (whole.response - response) ** 2 * left) / (left * right)
-        better = allowed(rows, weight, whole, limits) & (explained > best)
-        best, count = (explained if better else best), (at + 1 if better else count)
-    if count == 0:
-        return NO_GAIN, 0
-    return max(best - whole.response**2 / (whole.weight + limits.l2), 0.0), count
+    return Sums(weight, response, rows)
+
+
+@inline
+def number_split(totals: Floats, first: int, count: int, whole: Sums, feature: int, gain: float) -> Split:
+    """The split that sends `count` bins from `first` left, cut midway to the next bin."""
+    left = _left_sums(totals[first : first + count])
+    missing_left = first == 0 and (totals[0, CODE] == 0 or 2 * left.weight >= whole.weight)
+    below, above = totals[first + count - 1, CODE], totals[first + count, CODE]
+    return Split(gain, feature, int(below + above - 1) >> 1 if below else 0, missing_left, left)
 
 
 @helper
-def describe(
-    totals: Floats, first: int, count: int, whole: Sums, feature: int, gain: float, listed: Ints
+def level_split(
+    totals: Floats, count: int, whole: Sums, feature: int, gain: float, listed: Ints, pooled: bool
 ) -> Split:
-    """The split that sends `count` bins from `first` left.
+    """The split that sends `count` bins left. It lists the codes of its lighter side.
 
-    A categorical feature passes room in `listed`, for the codes that do not go with missing values.
+    If rare levels are `pooled` with the missing values, their side is the one that is not listed.
     """
-    weight = response = rows = 0.0
-    missing_left = missing_right = False
-    for at in range(first, first + count):
-        weight += totals[at, WEIGHT]
-        response += totals[at, RESPONSE]
-        rows += totals[at, ROWS]
-        missing_left |= totals[at, CODE] == 0
-    if len(listed):
-        for at in range(count, len(totals)):
-            missing_right |= totals[at, CODE] == 0
-    missing_left |= (first == 0) & (not missing_right) & (2 * weight >= whole.weight)
-    if len(listed):
-        others = totals[count:] if missing_left else totals[:count]
-        cut = len(others)
-        for at in range(cut):
-            listed[at] = others[at, CODE]
-    else:
-        below, above = totals[first + count - 1, CODE], totals[first + count, CODE]
-        cut = int(below + above - 1) >> 1 if below else 0
-    return Split(gain, feature, cut, missing_left, Sums(weight, response, rows))
+    left = _left_sums(totals[:count])
+    others_left = 2 * left.weight >= whole.weight
+    for at in range(len(totals) if pooled else 0):
+        if totals[at, CODE] == 0:
+            others_left = at < count
+    side = totals[count:] if others_left else totals[:count]
+    for at in range(len(side)):
+        listed[at] = side[at, CODE]
+    return Split(gain, feature, len(side), others_left, left)
 
 
 @helper

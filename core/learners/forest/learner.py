@@ -16,11 +16,13 @@ from core.evaluate.report import ErrorPoint, Notice, Report, TrainingScore
 from core.evaluate.validation import OwnRows, Validation
 from core.explain.describe import ranked
 from core.growth.binned.random_tree import Shape
+from core.growth.binned.sampling import Sampling
 from core.learners.base import Count, Trained
 from core.learners.ensemble import Depth, Ensemble, Share, check_size, fits_in_a_document
-from core.learners.forest.planting import Planter, Sampling
+from core.learners.forest.planting import Planter
 from core.learners.forest.votes import Votes
 from core.model.document import StoredTrees, encode
+from core.model.intervals import Ruler
 from core.model.model import MAX_TREES, Model
 from core.model.tree import MAX_DEPTH
 from core.tasks import Tasks
@@ -83,7 +85,7 @@ class Forest(Ensemble):
         planter = replace(
             self._planter(table, seed, tasks), permute=self.importance == "permutation"
         )
-        votes, texts, curve, size = Votes(table), [], [], 0
+        votes, texts, curve, size = Votes(table, planter.ruler), [], [], 0
         gains, rises = np.zeros(len(table.features)), _Moments(len(table.features))
         for tree in tasks.map(Planter.study, planter, range(self.trees)):
             texts.append(tree.text)
@@ -127,7 +129,8 @@ class Forest(Ensemble):
     def _planter(self, table: Table, seed: int, tasks: Tasks) -> Planter:
         sampling, majority = self._sampling(table), self.vote == "majority"
         shape = Shape(self._features(table), self.min_split, 1, self.max_depth or MAX_DEPTH)
-        planter = Planter(table, self.bin(table, tasks), sampling, shape, seed, majority, False)
+        binned, ruler = self.bin(table, tasks), Ruler.for_target(table.outcomes)
+        planter = Planter(table, binned, sampling, shape, seed, majority, False, ruler)
         auto = self.min_leaf == "auto"
         return _with_leaf(
             planter, self._choose_leaf(planter, tasks) if auto else int(self.min_leaf)
@@ -159,7 +162,8 @@ class Forest(Ensemble):
             detail = f"The class '{label}' has one training row, too few to balance the others by."
             raise InvalidInput(detail, "/learner/balanced")
         draws = max(1, round((self.sample_fraction or 1) * len(smallest)))
-        return Sampling(groups, draws, self.replace)
+        group_start = np.cumsum([0, *map(len, groups)])
+        return Sampling(np.concatenate(groups).astype(np.uint32), group_start, draws, self.replace)
 
     def _choose_leaf(self, planter: Planter, tasks: Tasks) -> int:
         """Halve or double the leaf size while the out-of-bag loss of a few pilot trees falls."""
@@ -168,7 +172,7 @@ class Forest(Ensemble):
 
         @cache
         def loss(leaf: int) -> float:
-            votes, size = Votes(planter.table), 0
+            votes, size = Votes(planter.table, planter.ruler), 0
             for tree in tasks.map(Planter.study, _with_leaf(planter, leaf), range(pilots)):
                 votes.add(tree)
                 size += len(tree.text)

@@ -1,42 +1,31 @@
 """One tree of a forest, from its sample to all that the forest wants to know of it."""
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+import threading
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from core.arrays import Flags, Floats, Indexes, Longs
+from core.arrays import Flags, Floats, Indexes, Longs, sum_by
 from core.data.table import Table
 from core.explain.describe import gains_by_feature
 from core.growth.binned.bins import BinnedTable
-from core.growth.binned.random_tree import Shape, grow_random_tree
+from core.growth.binned.random_tree import RandomTrees, Shape
+from core.growth.binned.sampling import Sampling
 from core.kernels import int64, kernel
 from core.learners.forest.importance import permutation_losses
 from core.model.coding import Codes
-from core.model.tree import ClassLeaves, Tree
+from core.model.intervals import Ruler
+from core.model.tree import ClassLeaves, Tree, ValueLeaves
 from core.model.tree_codec import write_tree
 from core.predict.layout import Layout, Shares, lay_out
 from core.predict.walk import BLOCK, Walkers, walk
 
 
-class Sampling(NamedTuple):
-    """So many draws from each group of rows: the whole table, or each class."""
-
-    groups: list[Longs]
-    draws: int
-    replace: bool
-
-    def counts(self, rows: int, random: np.random.Generator) -> Longs:
-        drawn = [
-            group[random.choice(len(group), self.draws, self.replace, shuffle=False)]
-            for group in self.groups
-        ]
-        return np.bincount(np.concatenate(drawn), minlength=rows)
-
-
 class Studied(NamedTuple):
     text: bytes  # the tree's line of the document
     output: Floats  # per row of the table, as in Layout
+    variance: Floats | None  # in a regression, per row: that of its leaf
     shares: Shares
     out_of_bag: Flags
     gains: Floats  # per feature
@@ -52,16 +41,20 @@ class Planter:
     seed: int
     majority: bool
     permute: bool
+    ruler: Ruler
+    _own: threading.local = field(default_factory=threading.local, init=False)
 
     def grow(self, index: int) -> Tree:
-        return replace(self._grow(self._random(index))[0], gain=None)
+        return replace(self._grower().grow(self.seed, index), gain=None)
 
     def study(self, index: int) -> Studied:
         """Grow the same tree, and use it while it is at hand."""
-        random, table, coding = self._random(index), self.table, self.binned.coding
-        tree, node_of_row, out_of_bag = self._grow(random)
+        grower, table, coding = self._grower(), self.table, self.binned.coding
+        tree = grower.grow(self.seed, index)
+        weights, out_of_bag = grower.weights, grower.weights == 0
         layout, slot_of_node = lay_out(tree, coding, self.majority)
-        reached, unseen = slot_of_node[node_of_row], np.flatnonzero(out_of_bag)
+        # The nodes of rows that were not drawn are left from earlier trees, until they are walked.
+        reached, unseen = slot_of_node.take(grower.node_of_row, mode="clip"), np.flatnonzero(out_of_bag)
         codes = self.binned.by_row.take(unseen, axis=0)
         _find_slots(layout, codes, unseen, reached, Walkers.new())
         gains, losses = gains_by_feature(tree, len(table.features)), None
@@ -71,18 +64,22 @@ class Planter:
                 answers = np.empty(len(layout.slots))
                 answers[slot_of_node[tree.is_leaf]] = tree.leaves.commonest()
             used = np.flatnonzero(np.bincount(tree.nodes.rules.feature))
+            random = np.random.default_rng([self.seed, index])
             losses = permutation_losses(layout, answers, used, table, self.binned, unseen, random)
-        text = write_tree(replace(tree, gain=None), coding.thresholds)
-        return Studied(text, layout.output[reached], layout.shares, out_of_bag, gains, losses)
+        output, variance, spread = layout.output[reached], None, None
+        if isinstance(tree.leaves, ValueLeaves):
+            leaf_slots = slot_of_node[tree.is_leaf]
+            by_slot = sum_by(reached, weights * (table.outcomes - output) ** 2, len(layout.slots))
+            spread = self.ruler.spreads(by_slot[leaf_slots] / tree.leaves.weight)
+            by_slot[leaf_slots] = (spread * self.ruler.unit) ** 2
+            variance, spread = by_slot[reached], spread if spread.any() else None
+        text = write_tree(replace(tree, gain=None, spread=spread), coding.thresholds)
+        return Studied(text, output, variance, layout.shares, out_of_bag, gains, losses)
 
-    def _random(self, index: int) -> np.random.Generator:
-        return np.random.default_rng([self.seed, index])
-
-    def _grow(self, random: np.random.Generator) -> tuple[Tree, Indexes, Flags]:
-        table, counts = self.table, self.sampling.counts(len(self.table), random)
-        classes, weights = len(table.target.classes), counts * table.weights
-        grown = grow_random_tree(self.binned, table.outcomes, classes, weights, self.shape, random)
-        return *grown, counts == 0
+    def _grower(self) -> RandomTrees:
+        if not hasattr(self._own, "grower"):
+            self._own.grower = RandomTrees(self.table, self.binned, self.sampling, self.shape)
+        return cast(RandomTrees, self._own.grower)
 
 
 @kernel

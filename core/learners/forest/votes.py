@@ -10,7 +10,7 @@ from core.evaluate.metrics import score_predictions
 from core.evaluate.report import Metrics
 from core.kernels import inline, kernel
 from core.learners.forest.planting import Studied
-from core.model.intervals import Intervals
+from core.model.intervals import Intervals, Ruler
 from core.predict.layout import Shares
 from core.predict.predictions import from_means
 from core.predict.walk import add_shares
@@ -26,9 +26,10 @@ class _Tally(NamedTuple):
 
 
 class Votes:
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, ruler: Ruler) -> None:
         self._table, self._classes, self._trees = table, len(table.target.classes), 0
-        self._centre = 0.0 if self._classes else float(table.outcomes.mean())
+        self._ruler, self._centre = ruler, 0.0 if self._classes else ruler.centre
+        self._variances = np.zeros(len(table))  # summed over the trees that did not see the row
         shape = len(table), self._classes if self._classes > 2 else 1
         self._tally = _Tally(np.zeros(shape), np.zeros(shape), *np.zeros((3, len(table))))
 
@@ -38,6 +39,8 @@ class Votes:
         table, tally = self._table, self._tally
         unseen = np.flatnonzero(tree.out_of_bag)
         _add(tally, tree.output, tree.shares, unseen, self._centre)
+        if tree.variance is not None:
+            self._variances += tree.variance * tree.out_of_bag
         loss, weight = _rescore(tally, unseen, table.outcomes, table.weights, self._classes)
         return (loss / weight) ** (1 if self._classes else 0.5) if weight else None
 
@@ -53,7 +56,8 @@ class Votes:
 
     def intervals(self) -> Intervals | None:
         rows, means, squares = self._out_of_bag(2)
-        return Intervals.calibrate(self._table.outcomes[rows], means[:, 0], squares, self._centre)
+        squares += self._variances[rows] / self._tally.trees[rows]
+        return Intervals.calibrate(self._table.outcomes[rows], means[:, 0], squares, self._ruler)
 
     def squared_error_with(self, trees: int) -> float:
         """What a larger forest would lose: these few trees' loss, less what their number adds."""
