@@ -1,6 +1,6 @@
 """Where a job's trees and folds run, and how far they have come."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from typing import TypeVar
@@ -8,6 +8,12 @@ from typing import TypeVar
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def _run_batch(
+    function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+) -> list[Result]:
+    return [function(shared, item) for item in items]
 
 
 class Tasks:
@@ -30,10 +36,17 @@ class Tasks:
         self._total = 0
 
     def map(
-        self, function: Callable[[Shared, Item], Result], shared: Shared, items: Iterable[Item]
+        self,
+        function: Callable[[Shared, Item], Result],
+        shared: Shared,
+        items: Sequence[Item],
+        per_task: int = 1,
     ) -> Iterator[Result]:
         """`shared` is the large part, such as the table, that every task reads."""
-        return self.executor.map(partial(function, shared), items)
+        size = max(1, min(per_task, len(items) // (4 * self.threads)))
+        batches = [items[low : low + size] for low in range(0, len(items), size)]
+        for results in self.executor.map(partial(_run_batch, function, shared), batches):
+            yield from results
 
     def expect(self, steps: int) -> None:
         self._total += steps

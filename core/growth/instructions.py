@@ -46,6 +46,17 @@ def _add_together(_: Any, array: Any, index: Any, values: Any) -> Any:
     return types.void(array, types.int64, types.UniTuple(array.dtype, len(values))), emit
 
 
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        for_reading, every_cache, data = map(cgutils.int32_t, (0, 3, 1))
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, for_reading, every_cache, data])
+
+    return types.void(array, types.int64), emit
+
+
 def _load_shared(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load_atomic(_address(context, builder, signature, arguments), "acquire", 8)
@@ -77,6 +88,8 @@ count_bits = cast(Callable[[np.uint64], np.uint64], intrinsic(_count_bits))
 add_together = cast(
     Callable[[Floats | Longs, Any, tuple[Any, ...]], None], intrinsic(_add_together)
 )
+# Start to fetch the entry at this place of a contiguous array, counted as if it were flat.
+prefetch = cast(Callable[[Any, Any], None], intrinsic(_prefetch))
 # Atomic: read a counter, or raise it to a value if it stands one below, and tell whether it did.
 load_shared = cast(Callable[[Longs, int], int], intrinsic(_load_shared))
 advance_shared = cast(Callable[[Longs, int, int], bool], intrinsic(_advance_shared))

@@ -6,7 +6,7 @@ For the splits that send it right, a feature can have a second column in which m
 highest code. A row's last column is always 0.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,9 +43,9 @@ class Coding(NamedTuple):
         width = len(features) + len(doubled) + 1
         return Coding(thresholds, Grid.over(thresholds), categorical, code_counts, right_column, width, highest)
 
-    def encode(self, values: Floats, rows: range) -> Codes:
+    def encode(self, values: Floats, rows: range, order: Literal["C", "F"] = "C") -> Codes:
         """From some rows of a [feature, row] matrix to [row, column] codes."""
-        codes = np.empty((len(rows), self.width), np.min_scalar_type(self.highest))
+        codes = np.empty((len(rows), self.width), np.min_scalar_type(self.highest), order)
         _encode(self, values, rows.start, codes, np.empty(_BLOCK, np.uint32))
         return codes
 
@@ -53,9 +53,9 @@ class Coding(NamedTuple):
 @kernel
 def _encode(coding: Coding, values: Floats, first: int, codes: Codes, found: Indexes) -> None:
     for low in range(0, len(codes), len(found)):
-        block = codes[low : low + len(found)]
+        count, place = min(len(found), len(codes) - low), np.uint64(low)
         for feature in range(len(values)):
-            column = values[feature, first + low : first + low + len(block)]
+            column = values[feature, first + low : first + low + count]
             if coding.categorical[feature]:
                 levels = coding.code_counts[feature] - 1
                 for row in range(len(column)):
@@ -64,7 +64,9 @@ def _encode(coding: Coding, values: Floats, first: int, codes: Codes, found: Ind
                 count_reached(coding.thresholds, coding.grid, feature, column, found)
             own, second = np.uint64(feature), np.uint64(coding.right_column[feature])
             for row in range(len(column)):
-                block[row, second] = coding.highest if np.isnan(column[row]) else found[row]
-                block[row, own] = found[row]
-        for row in range(len(block)):
-            block[row, coding.width - 1] = 0
+                codes[place + np.uint64(row), own] = found[row]
+            for row in range(len(column) if second != own else 0):
+                code = found[row]
+                codes[place + np.uint64(row), second] = coding.highest if np.isnan(column[row]) else code
+        for row in range(low, low + count):
+            codes[row, coding.width - 1] = 0

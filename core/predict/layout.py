@@ -11,15 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Flags, Floats, Indexes, Ints, Longs, Words, sum_by
+from core.arrays import Floats, Indexes, Ints, Longs, Words, sum_by
 from core.kernels import helper, inline, int64, kernel
 from core.model.coding import Coding
 from core.model.tree import ClassLeaves, Nodes, Tree, starts
 
 # The word after the children holds: the cut; the count and side of a list of codes; a bit per code.
 WIDE_CUT, CODE_LIST, CODE_BITS = 0xFFFD, 0xFFFE, 0xFFFF
+NO_MARKERS, ONLY_BITS, ANY_MARKERS = range(3)
 _SMALL_SET_WORDS = 4
-COLUMN_SHIFT, CUT_SHIFT = np.uint64(32), np.uint64(48)
+_COLUMN_SHIFT, _CUT_SHIFT = np.uint64(32), np.uint64(48)
 
 
 class Shares(NamedTuple):
@@ -34,7 +35,7 @@ class Layout(NamedTuple):
     # Per tree:
     start: Longs
     usual_depth: Ints
-    plain: Flags  # no slot has a marker
+    markers: Ints  # NO_MARKERS, ONLY_BITS or ANY_MARKERS
     # Per slot:
     slots: Words
     output: Floats  # a number, the share of the second of two classes, or an index into shares
@@ -54,10 +55,10 @@ def lay_out(tree: Tree, coding: Coding, majority: bool) -> LaidOut:
     slots, output = np.zeros(room, np.uint64), np.zeros(room)
     slot_of_node, depth = np.zeros((2, len(nodes.right)), np.uint32)
     by_leaf, weight, shares = _leaf_outputs(tree, majority)
-    used, usual = _fill(nodes, cuts, coding, by_leaf, weight, slots, output, slot_of_node, depth)
+    used, usual, markers = _fill(nodes, cuts, coding, by_leaf, weight, slots, output, slot_of_node, depth)
     if tree.spread is not None:
-        slots[slot_of_node[tree.is_leaf]] |= tree.spread.astype(np.uint64) << CUT_SHIFT
-    per_tree = np.array([0, used]), np.array([usual], np.int32), np.array([not marked])
+        slots[slot_of_node[tree.is_leaf]] |= tree.spread.astype(np.uint64) << _CUT_SHIFT
+    per_tree = np.array([0, used]), np.array([usual], np.int32), np.array([markers], np.int32)
     return LaidOut(Layout(*per_tree, slots[:used], output[:used], shares), slot_of_node)
 
 
@@ -87,7 +88,14 @@ def _leaf_outputs(tree: Tree, majority: bool) -> tuple[Floats, Floats, Shares]:
 
 @inline
 def _slot(child: int, column: int, cut: int) -> np.uint64:
-    return np.uint64(child) | np.uint64(column) << COLUMN_SHIFT | np.uint64(cut) << CUT_SHIFT
+    return np.uint64(child) | np.uint64(column) << _COLUMN_SHIFT | np.uint64(cut) << _CUT_SHIFT
+
+
+@inline
+def parts_of(slot: np.uint64) -> tuple[np.uint64, np.uint64, np.uint64]:
+    """The child, the column and the cut."""
+    column = (slot >> _COLUMN_SHIFT) & np.uint64(0xFFFF)
+    return slot & np.uint64(0xFFFFFFFF), column, slot >> _CUT_SHIFT
 
 
 @kernel
@@ -101,8 +109,9 @@ def _fill(
     output: Floats,
     slot_of_node: Indexes,
     depth: Indexes,
-) -> tuple[int, int]:
-    """Return the words in use, and the mean depth at which training rows ended."""
+) -> tuple[int, int, int]:
+    """Return the words in use, the mean depth at which training rows ended, and the markers."""
+    markers = NO_MARKERS
     free, leaf, rule, weight, weighted_depth = 1, 0, 0, 0.0, 0.0
     for node in range(len(nodes.right)):
         slot, right = slot_of_node[node], nodes.right[node]
@@ -123,10 +132,12 @@ def _fill(
         elif cut >= WIDE_CUT:
             slots[free], cut = cut, WIDE_CUT
             free += 1
+        if cut >= WIDE_CUT:
+            markers = max(markers, ONLY_BITS if cut == CODE_BITS else ANY_MARKERS)
         column = feature if nodes.missing_left[node] else coding.right_column[feature]
         slots[slot] = _slot(child, column, cut)
         rule += 1
-    return free + 2, int(weighted_depth / weight + 0.5)
+    return free + 2, int(weighted_depth / weight + 0.5), markers
 
 
 @helper
@@ -153,13 +164,13 @@ def _write_codes(nodes: Nodes, node: int, rule: int, codes: int, words: Words) -
 
 def join(trees: Iterable[Layout]) -> Layout:
     """Append tree by tree to buffers that grow in place, so the whole is never held twice."""
-    start, depths, plain = [0], [], []
+    start, depths, markers = [0], [], []
     slots, output, label, share = (bytearray() for _ in range(4))
     share_start = bytearray(np.zeros(1, np.int64).data)
     for tree in trees:
         start.append(start[-1] + len(tree.slots))
         depths.append(tree.usual_depth[0])
-        plain.append(tree.plain[0])
+        markers.append(tree.markers[0])
         slots += tree.slots.data
         earlier_outputs, earlier_shares = len(share_start) // 8 - 1, len(share) // 8
         output += (tree.output + earlier_outputs).data
@@ -169,7 +180,7 @@ def join(trees: Iterable[Layout]) -> Layout:
     return Layout(
         np.array(start),
         np.array(depths, np.int32),
-        np.array(plain),
+        np.array(markers, np.int32),
         np.frombuffer(slots, np.uint64),
         np.frombuffer(output),
         Shares(

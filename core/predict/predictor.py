@@ -1,6 +1,7 @@
 """A model laid out for scoring."""
 
 from concurrent.futures import Executor
+from functools import partial
 
 import numpy as np
 
@@ -12,14 +13,15 @@ from core.model.model import Model
 from core.model.routing import find_leaves
 from core.predict.layout import join, lay_out
 from core.predict.predictions import Predictions, from_means, from_scores, node_predictions
+from core.predict.sweep import FEWEST_ROWS, Sweeper, can_sweep, sweep_trees
 from core.predict.walk import Walkers, add_trees
 
 __all__ = ["Predictions", "Predictor"]
 
 # Rows that pass through all the trees together. Few keep their codes in the processor's cache;
 # many spread the cost of fetching a large tree.
-_FEWEST_ROWS, _MOST_ROWS = 2048, 32_768
-_WORTH_A_THREAD = 20_000  # rows times trees
+_LEAST_ROWS, _MOST_ROWS = 8192, 32_768
+_WORTH_A_THREAD = 200_000  # steps down a tree, or their equal
 
 
 class Predictor:
@@ -46,10 +48,10 @@ class Predictor:
         size = self._scorer.rows_at_once(rows)
         if rows <= size:
             return self._scorer.score(values, range(rows), interval)
-        parts = (executor.map if executor else map)(
-            lambda low: self._scorer.score(values, range(low, min(low + size, rows)), interval),
-            range(0, rows, size),
-        )
+        first, *others = (range(low, min(low + size, rows)) for low in range(0, rows, size))
+        score = partial(self._scorer.score, values, interval=interval)
+        later = (executor.map if executor else map)(score, others)
+        parts = [score(first), *later]  # this thread is awake already, so it takes a part too
         joined = (None if p[0] is None else np.concatenate(p) for p in zip(*parts, strict=True))
         return Predictions._make(joined)
 
@@ -81,23 +83,32 @@ class _Ensemble:
         self._coding = Coding.of(model.features, model.thresholds, may_miss)
         majority = model.combine == "majority"
         self._layout = join(lay_out(tree, self._coding, majority).layout for tree in model.trees)
+        self._can_sweep = can_sweep(self._layout, self._coding)
         self._trees, self._classes = len(model.trees), len(model.target.classes)
+        steps = self._trees if self._can_sweep else int(self._layout.usual_depth.sum())
+        self._work_per_row = steps + 3 * len(model.features)
         self._baseline, self._intervals = model.baseline, model.intervals
 
     def rows_at_once(self, rows: int) -> int:
         """An even share of the rows, in an even number of parts."""
-        if rows * self._trees < 2 * _WORTH_A_THREAD:
+        if rows * self._work_per_row < 2 * _WORTH_A_THREAD:
             return rows
-        wanted = np.clip(len(self._layout.slots) // self._trees, _FEWEST_ROWS, _MOST_ROWS)
+        wanted = np.clip(len(self._layout.slots) // self._trees, _LEAST_ROWS, _MOST_ROWS)
         parts = 2 * -(-rows // (2 * int(wanted)))
         return -(-rows // parts)
 
     def score(self, values: Floats, rows: range, interval: float | None) -> Predictions:
-        sums = np.zeros((len(rows), self._classes if self._classes > 2 else 1))
+        shape = len(rows), self._classes if self._classes > 2 else 1
         squares = np.zeros(0 if interval is None else len(rows))
-        ruler = self._intervals.ruler if self._intervals else Ruler(0.0, 0.0)
-        codes = self._coding.encode(values, rows)
-        add_trees(self._layout, codes, sums, squares, ruler, Walkers.new())
+        layout, coding = self._layout, self._coding
+        if self._can_sweep and interval is None and len(rows) >= FEWEST_ROWS:
+            sums, codes = np.zeros(shape, order="F"), coding.encode(values, rows, "F")
+            sweep_trees(layout, codes.T, coding.code_counts, sums.T, Sweeper.new())
+            sums = np.ascontiguousarray(sums)  # so that rows add up as they do after a walk
+        else:
+            sums, codes = np.zeros(shape), coding.encode(values, rows)
+            ruler = self._intervals.ruler if self._intervals else Ruler(0.0, 0.0)
+            add_trees(layout, codes, sums, squares, ruler, Walkers.new())
         if self._baseline is not None:
             return from_scores(sums + self._baseline, self._classes)
         predictions = from_means(sums / self._trees, self._classes)

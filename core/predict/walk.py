@@ -5,21 +5,22 @@ from typing import NamedTuple
 import numpy as np
 
 from core.arrays import Floats, Indexes, Words
-from core.kernels import helper, inline, kernel
+from core.kernels import helper, inline, int64, kernel
 from core.model.coding import Codes
 from core.model.intervals import Ruler
 from core.predict.layout import (
+    ANY_MARKERS,
     CODE_BITS,
     CODE_LIST,
-    COLUMN_SHIFT,
-    CUT_SHIFT,
+    NO_MARKERS,
+    ONLY_BITS,
     WIDE_CUT,
     Layout,
     Shares,
+    parts_of,
 )
 
 BLOCK = 256
-_CHILD, _COLUMN = np.uint64(0xFFFFFFFF), np.uint64(0xFFFF)
 
 
 class Walkers(NamedTuple):
@@ -47,14 +48,13 @@ def _rare_side(marker: np.uint64, words: Words, code: np.uint64) -> bool:
 
 
 @inline
-def _step(slots: Words, slot: np.uint32, codes: Codes, row: np.uint64, plain: bool) -> np.uint64:
-    word = slots[slot]
-    child, cut = word & _CHILD, word >> CUT_SHIFT
-    code = np.uint64(codes[row, (word >> COLUMN_SHIFT) & _COLUMN])
-    if plain:
+def _step(slots: Words, slot: np.uint32, codes: Codes, row: np.uint64, markers: int) -> np.uint64:
+    child, column, cut = parts_of(slots[slot])
+    code = np.uint64(codes[row, column])
+    if markers == NO_MARKERS:
         return np.uint64(child + np.uint64(code > cut))
     extra = child + np.uint64(2)
-    if cut in (WIDE_CUT, CODE_LIST):
+    if markers == ANY_MARKERS and cut in (WIDE_CUT, CODE_LIST):
         return np.uint64(child + np.uint64(_rare_side(cut, slots[extra:], code)))
     has_bits = np.uint64(cut == CODE_BITS)
     bit = slots[extra + has_bits * (code >> np.uint64(6))] >> (code & np.uint64(63))
@@ -62,21 +62,21 @@ def _step(slots: Words, slot: np.uint32, codes: Codes, row: np.uint64, plain: bo
 
 
 @inline
-def _walk(slots: Words, depth: int, codes: Codes, walkers: Walkers, plain: bool) -> None:
+def _walk(slots: Words, depth: int, codes: Codes, walkers: Walkers, markers: int) -> None:
     """All rows take the usual number of steps; then only those still moving go on."""
     slot, moving = walkers
     for row in range(len(codes)):
-        slot[row], moving[row] = _step(slots, np.uint32(0), codes, np.uint64(row), plain), row
+        slot[row], moving[row] = _step(slots, np.uint32(0), codes, np.uint64(row), markers), row
     for _ in range(depth - 1):
         for row in range(len(codes)):
-            slot[row] = _step(slots, slot[row], codes, np.uint64(row), plain)
+            slot[row] = _step(slots, slot[row], codes, np.uint64(row), markers)
     count = np.uint64(len(codes))
     while count:
         kept = np.uint64(0)
         for at in range(count):
             row = moving[at]
             before = slot[row]
-            after = _step(slots, before, codes, np.uint64(row), plain)
+            after = _step(slots, before, codes, np.uint64(row), markers)
             slot[row], moving[kept] = after, row
             kept += np.uint64(after != before)
         count = kept
@@ -86,10 +86,13 @@ def _walk(slots: Words, depth: int, codes: Codes, walkers: Walkers, plain: bool)
 def walk(layout: Layout, tree: int, codes: Codes, walkers: Walkers) -> None:
     """Find the leaves of at most BLOCK rows."""
     slots, depth = layout.slots[layout.start[tree] :], layout.usual_depth[tree]
-    if layout.plain[tree]:
-        _walk(slots, depth, codes, walkers, True)
+    # Each constant gives a loop without the tests that it rules out.
+    if layout.markers[tree] == NO_MARKERS:
+        _walk(slots, depth, codes, walkers, int64(NO_MARKERS))
+    elif layout.markers[tree] == ONLY_BITS:
+        _walk(slots, depth, codes, walkers, int64(ONLY_BITS))
     else:
-        _walk(slots, depth, codes, walkers, False)
+        _walk(slots, depth, codes, walkers, int64(ANY_MARKERS))
 
 
 @inline
@@ -107,7 +110,7 @@ def add_trees(
 
     If `squares` is not empty, it gets the leaves' mean squares around the ruler's centre.
     """
-    for tree in range(len(layout.plain)):
+    for tree in range(len(layout.markers)):
         output, column = layout.output[layout.start[tree] :], np.uint64(tree % sums.shape[1])
         for low in range(0, len(codes), BLOCK):
             block = sums[low : low + BLOCK]
@@ -120,5 +123,5 @@ def add_trees(
                     block[row, column] += output[walkers.slot[row]]
             for row in range(len(block) if len(squares) else 0):
                 slot = walkers.slot[row]
-                spread = (layout.slots[layout.start[tree] + slot] >> CUT_SHIFT) * ruler.unit
+                spread = parts_of(layout.slots[layout.start[tree] + slot])[2] * ruler.unit
                 squares[low + row] += (output[slot] - ruler.centre) ** 2 + spread**2

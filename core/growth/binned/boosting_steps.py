@@ -185,8 +185,9 @@ def _offer(
         totals = bins.spare[:count]
         limits = SideLimits(limits.rows, limits.weight, limits.l2 + _LEVEL_SMOOTHING)
     for first in range(sides_to_try(totals, categorical)):
-        # A little below the best, so that rounding cannot tell which features a member searched.
-        gain, left = best_cut(totals[first:], whole, limits, max(best[0], 0.0) * 0.999)
+        # Well clear of rounding, which would otherwise tell which features a member searched.
+        to_beat = max(0.999 * best[0], 1e-9 * whole.response**2 / (whole.weight + limits.l2))
+        gain, left = best_cut(totals[first:], whole, limits, to_beat)
         if left == 0 or gain <= best[0]:
             continue
         if categorical:

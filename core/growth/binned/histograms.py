@@ -11,13 +11,14 @@ import numpy as np
 
 from core.arrays import Floats, Indexes, Longs
 from core.growth.binned.splits import CODE, RESPONSE, ROWS, WEIGHT, Sums
-from core.growth.instructions import add_together
+from core.growth.instructions import add_together, prefetch
 from core.kernels import helper, inline
 from core.model.coding import Codes
 
 # Rows are added to a few features at a time, whose bins then stay in the fastest cache.
 _TILE_BINS = 2048
 _TILE_ROWS = 2048
+_AHEAD = 24  # rows
 
 
 class Units(NamedTuple):
@@ -56,7 +57,9 @@ def add_rows(
             while end < features and first_bin[end + 1] - first_bin[first] <= _TILE_BINS:
                 end += 1
             for at in range(len(block)):
-                row = np.uint64(block[at])
+                row, later = np.uint64(block[at]), block[np.uint64(min(at + _AHEAD, len(block) - 1))]
+                prefetch(by_row, later * by_row.shape[1] + first)
+                prefetch(rounded, 2 * later)
                 gradients = rounded[np.uint64(2) * row], rounded[np.uint64(2) * row + np.uint64(1)]
                 for feature in range(np.uint64(first), np.uint64(end)):
                     add_together(

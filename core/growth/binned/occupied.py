@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Floats, Indexes, Words
+from core.arrays import Floats, Indexes, Words, aligned_zeros
 from core.growth.binned.splits import CODE, RESPONSE, ROWS, WEIGHT
 from core.growth.instructions import add_together, count_bits, lowest_bit
 from core.kernels import inline
 from core.model.coding import Codes
 
+# An addition to a bin waits for the one before it, so in a large node rows take turns among copies.
+_COPIES, _ROWS_PER_CODE_FOR_COPIES = 4, 8
 _FEW_WORDS = 16
 _ONE, _SIX, _LOW_BITS = np.uint64(1), np.uint64(6), np.uint64(63)
 
@@ -27,7 +29,7 @@ class Buckets(NamedTuple):
     def with_room(codes: int) -> "Buckets":
         words = codes // 64 + 1
         return Buckets(
-            np.zeros(4 * codes + 8),
+            aligned_zeros(4 * _COPIES * codes),
             np.zeros(words, np.uint64),
             np.zeros(words // 64 + 1, np.uint64),
             np.empty(codes + 4, np.uint32),
@@ -50,12 +52,16 @@ def total_bins(
     """Fill `out` in the order of the codes. `targets` has a weight and a response per row."""
     codes, stride, totals = column.codes, np.uint64(column.stride), buckets.totals
     if column.code_count <= 2 * len(rows) + 16:
+        copies = _COPIES if len(rows) >= _ROWS_PER_CODE_FOR_COPIES * column.code_count else 1
+        size = 4 * column.code_count
         for at in range(len(rows)):
-            add_together(
-                totals,
-                4 * codes[rows[at] * stride],
-                (targets[2 * at], targets[2 * at + 1], 1.0, 0.0),
-            )
+            place = (at & (copies - 1)) * size + 4 * codes[rows[at] * stride]
+            add_together(totals, place, (targets[2 * at], targets[2 * at + 1], 1.0, 0.0))
+        for copy in range(1, copies):
+            other = totals[copy * size :]
+            for at in range(size):
+                totals[at] += other[at]
+                other[at] = 0.0
         count = np.uint64(0)
         for each in range(column.code_count):
             count += np.uint64(_move_out(totals, np.uint64(each), out, count))

@@ -7,12 +7,11 @@ import numpy as np
 from core.arrays import Flags, Floats, Indexes, Ints, Longs, Words
 from core.data.table import Table
 from core.growth.binned.bins import BinnedTable
-from core.growth.binned.class_cuts import NodeClasses, best_class_cut, sort_rows
+from core.growth.binned.class_cuts import NodeClasses, best_class_cut, list_cells
 from core.growth.binned.occupied import Buckets, Column, total_bins
 from core.growth.binned.sampling import Sampling, draw_sample
 from core.growth.binned.splits import (
     NO_GAIN,
-    ROWS,
     Bins,
     SideLimits,
     Split,
@@ -61,6 +60,7 @@ class _Work(NamedTuple):
     stack: Longs  # nodes to grow: rows from and to, depth, parent
     random: Words
     features: Indexes  # shuffled as they are drawn
+    constant_until: Longs  # per feature: the end of the rows of a node in which it does not vary
     targets: Floats  # a weight and a response per position in the node
     buckets: Buckets
     bins: Bins
@@ -96,6 +96,7 @@ class RandomTrees:
             np.empty((shape.max_depth + 2, 4), np.int64),
             np.empty(1, np.uint64),
             np.empty(len(table.features), np.uint32),
+            np.empty(len(table.features), np.int64),
             np.empty(2 * size),
             Buckets.with_room(codes),
             Bins.with_room(min(codes, size)),
@@ -143,7 +144,7 @@ def _grow(
     stack, coding, classes = work.stack, sample.coding, work.classes
     work.random[0] = bits_at(np.uint64(seed), np.uint64(index + 1))
     for feature in range(len(work.features)):
-        work.features[feature] = feature
+        work.features[feature], work.constant_until[feature] = feature, 0
     for number in range(2, len(classes.projection)):
         classes.projection[number] = 3 * draw(work.random) - 1
     drawn = draw_sample(sampling, row_weights, work.random, sample.weights, work.rows)
@@ -160,7 +161,7 @@ def _grow(
             whole, kinds = _load_numbers(sample, rows, work.targets)
         split = no_split()
         if kinds > 1 and len(rows) >= shape.min_split and depth < shape.max_depth:
-            split = _find_split(sample, shape, work, rows, whole, kinds)
+            split = _find_split(sample, shape, work, rows, high, whole, kinds)
         if split.gain == NO_GAIN:
             for at in range(len(rows)):
                 leaves.node_of_row[rows[at]] = node
@@ -225,19 +226,23 @@ def _load_classes(
     sample: _Sample, rows: Indexes, targets: Floats, classes: NodeClasses
 ) -> tuple[Sums, int]:
     """Also return how many classes occur. If two do, the responses are those of a 0/1 target."""
-    count, weight, response = 0, 0.0, 0.0
+    count = 0
     for at in range(len(rows)):
-        label, row_weight = np.uint32(sample.outcomes[rows[at]]), sample.weights[rows[at]]
+        label = np.uint32(np.int64(sample.outcomes[rows[at]]))
         if classes.number_of[label] == 0:
-            classes.label[count], classes.weight[count] = label, 0.0
+            classes.label[count] = label
             classes.number_of[label] = count = count + 1
         number = classes.by_position[at] = np.uint32(classes.number_of[label] - 1)
-        classes.weight[number] += row_weight
+        row_weight = sample.weights[rows[at]]
         targets[2 * at], targets[2 * at + 1] = row_weight, row_weight * classes.projection[number]
-        weight += row_weight
-        response += row_weight * classes.projection[number]
-    for seen in classes.label[:count]:
-        classes.number_of[seen] = 0
+    for seen in range(count):
+        classes.number_of[classes.label[seen]], classes.weight[seen] = 0, 0.0
+    for at in range(len(rows)):
+        classes.weight[classes.by_position[at]] += targets[2 * at]
+    weight = response = 0.0
+    for seen in range(count):
+        weight += classes.weight[seen]
+        response += classes.weight[seen] * classes.projection[seen]
     return Sums(weight, response, float(len(rows))), count
 
 
@@ -261,7 +266,7 @@ def _draw_feature(work: _Work, drawn: int) -> int:
 
 @inline
 def _find_split(
-    sample: _Sample, shape: Shape, work: _Work, rows: Indexes, whole: Sums, kinds: int
+    sample: _Sample, shape: Shape, work: _Work, rows: Indexes, end: int, whole: Sums, kinds: int
 ) -> Split:
     """If none of the drawn features varies, a small node ends, as in Breiman's forest.
 
@@ -269,16 +274,24 @@ def _find_split(
     """
     limits = SideLimits(float(shape.min_leaf), _LIGHTEST_SIDE * whole.weight, 0.0)
     classes, best, may_end = work.classes, no_split(), len(rows) <= _SMALL_NODE_ROWS
+    perfect = np.inf
+    if kinds == 2 and (len(classes.label) or len(rows) == 2):
+        # Two values, of which the first is 0: their sum of squares is the most that can be gained.
+        other = work.targets[3] / work.targets[2] if len(rows) == 2 else np.sign(whole.response)
+        perfect = (1 - _LIGHTEST_SIDE) * whole.response * (other - whole.response / whole.weight)
     for drawn in range(len(work.features)):
-        if may_end and drawn >= shape.features_per_split:
+        if best.gain >= perfect or (may_end and drawn >= shape.features_per_split):
             break
         feature = _draw_feature(work, drawn)
+        if end <= work.constant_until[feature]:  # nodes grow from left to right
+            continue
         column, categorical = (
             _column(sample, shape, rows, feature),
             sample.coding.categorical[feature],
         )
         count = total_bins(column, rows, work.targets, work.buckets, work.bins.totals)
         if count < 2:
+            work.constant_until[feature] = end
             continue
         may_end = True
         totals = work.bins.totals[:count]
@@ -286,13 +299,10 @@ def _find_split(
             sort_by_mean(work.bins, count, 0.0)
             totals = work.bins.spare[:count]
         if kinds > 2:
-            sort_rows(column, rows, totals, classes)
+            list_cells(column, rows, work.targets, totals, classes, kinds)
         for first in range(sides_to_try(totals, categorical)):
             if kinds > 2:
-                positions = classes.sorted_positions[first * int(totals[0, ROWS]) : len(rows)]
-                gain, left = best_class_cut(
-                    totals[first:], positions, work.targets, classes, kinds, whole, limits, best.gain
-                )
+                gain, left = best_class_cut(totals, first, classes, kinds, whole, limits, best.gain)
             else:
                 gain, left = best_cut(totals[first:], whole, limits, best.gain)
             if left and categorical:

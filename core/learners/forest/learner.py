@@ -75,7 +75,7 @@ class Forest(Ensemble):
 
     def fit_model(self, table: Table, seed: int, tasks: Tasks) -> Model:
         planter, trees = self._planter(table, seed, tasks), []
-        for tree in tasks.map(Planter.grow, planter, range(self.trees)):
+        for tree in planter.plant(Planter.grow, self.trees, tasks):
             trees.append(tree)
             tasks.advance()
         return replace(self._without_trees(planter), trees=trees)
@@ -87,7 +87,7 @@ class Forest(Ensemble):
         )
         votes, texts, curve, size = Votes(table, planter.ruler), [], [], 0
         gains, rises = np.zeros(len(table.features)), _Moments(len(table.features))
-        for tree in tasks.map(Planter.study, planter, range(self.trees)):
+        for tree in planter.plant(Planter.study, self.trees, tasks):
             texts.append(tree.text)
             size += len(tree.text)
             check_size(size / len(texts), self.trees, "a larger min_leaf or a smaller max_depth")
@@ -173,7 +173,7 @@ class Forest(Ensemble):
         @cache
         def loss(leaf: int) -> float:
             votes, size = Votes(planter.table, planter.ruler), 0
-            for tree in tasks.map(Planter.study, _with_leaf(planter, leaf), range(pilots)):
+            for tree in _with_leaf(planter, leaf).plant(Planter.study, pilots, tasks):
                 votes.add(tree)
                 size += len(tree.text)
             fits = fits_in_a_document(1.05 * size / pilots, self.trees)

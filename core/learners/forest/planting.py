@@ -1,6 +1,7 @@
 """One tree of a forest, from its sample to all that the forest wants to know of it."""
 
 import threading
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, cast
 
@@ -20,6 +21,9 @@ from core.model.tree import ClassLeaves, Tree, ValueLeaves
 from core.model.tree_codec import write_tree
 from core.predict.layout import Layout, Shares, lay_out
 from core.predict.walk import BLOCK, Walkers, walk
+from core.tasks import Result, Tasks
+
+_ROWS_PER_TASK = 30_000  # times trees; a smaller task costs more to hand over than to do
 
 
 class Studied(NamedTuple):
@@ -43,6 +47,11 @@ class Planter:
     permute: bool
     ruler: Ruler
     _own: threading.local = field(default_factory=threading.local, init=False)
+
+    def plant(
+        self, one_tree: Callable[["Planter", int], Result], trees: int, tasks: Tasks
+    ) -> Iterator[Result]:
+        return tasks.map(one_tree, self, range(trees), _ROWS_PER_TASK // len(self.table))
 
     def grow(self, index: int) -> Tree:
         return replace(self._grower().grow(self.seed, index), gain=None)
