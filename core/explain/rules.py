@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field
 from core.data.spec import Feature, Label, label_text
 from core.errors import InvalidInput
 from core.model.model import Model
+from core.model.thresholds import LOWEST
 from core.model.tree import MISSING_LEVEL, node_totals, parents
 from core.predict.predictions import node_predictions
 
@@ -228,6 +229,8 @@ class _TreeReader:
                 if np.isfinite(bound):
                     value = _printable(feature, bound)
                     text = f"{name} {operator} {str(value).removesuffix('.0')}"
+                    if bound == LOWEST:
+                        text = f"{name} is {'missing' if operator == '<' else 'not missing'}"
                     conditions.append(
                         Condition(feature=feature.name, operator=operator, value=value, text=text)
                     )

@@ -48,7 +48,9 @@ def _add_together(_: Any, array: Any, index: Any, values: Any) -> Any:
 
 def _prefetch(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        address = builder.bitcast(
+            _address(context, builder, signature, arguments), cgutils.voidptr_t
+        )
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         for_reading, every_cache, data = map(cgutils.int32_t, (0, 3, 1))
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")

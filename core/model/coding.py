@@ -41,7 +41,15 @@ class Coding(NamedTuple):
         right_column[doubled] = len(features) + np.arange(len(doubled))
         highest = int(np.iinfo(np.min_scalar_type(int(code_counts.max()) - 1)).max)
         width = len(features) + len(doubled) + 1
-        return Coding(thresholds, Grid.over(thresholds), categorical, code_counts, right_column, width, highest)
+        return Coding(
+            thresholds,
+            Grid.over(thresholds),
+            categorical,
+            code_counts,
+            right_column,
+            width,
+            highest,
+        )
 
     def encode(self, values: Floats, rows: range, order: Literal["C", "F"] = "C") -> Codes:
         """From some rows of a [feature, row] matrix to [row, column] codes."""
@@ -67,6 +75,8 @@ def _encode(coding: Coding, values: Floats, first: int, codes: Codes, found: Ind
                 codes[place + np.uint64(row), own] = found[row]
             for row in range(len(column) if second != own else 0):
                 code = found[row]
-                codes[place + np.uint64(row), second] = coding.highest if np.isnan(column[row]) else code
+                codes[place + np.uint64(row), second] = (
+                    coding.highest if np.isnan(column[row]) else code
+                )
         for row in range(low, low + count):
             codes[row, coding.width - 1] = 0

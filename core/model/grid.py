@@ -24,7 +24,9 @@ class Grid(NamedTuple):
     @staticmethod
     def over(table: Thresholds) -> "Grid":
         features, cells = len(table.start) - 1, _CELLS_PER_THRESHOLD * len(table.values)
-        grid = Grid(np.zeros((features, 2)), np.zeros(features, np.int64), np.zeros(cells, np.uint32))
+        grid = Grid(
+            np.zeros((features, 2)), np.zeros(features, np.int64), np.zeros(cells, np.uint32)
+        )
         _fill(table, grid)
         return grid
 
@@ -55,7 +57,9 @@ def _fill(table: Thresholds, grid: Grid) -> None:
 
 
 @helper
-def count_reached(table: Thresholds, grid: Grid, feature: int, column: Floats, found: Indexes) -> None:
+def count_reached(
+    table: Thresholds, grid: Grid, feature: int, column: Floats, found: Indexes
+) -> None:
     """Each step is taken for all the rows at a time, so that no row waits for another."""
     first, end = table.start[feature], table.start[feature + 1]
     before = grid.before[_CELLS_PER_THRESHOLD * first : _CELLS_PER_THRESHOLD * end]

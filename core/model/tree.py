@@ -87,6 +87,7 @@ class Tree:
     gain: Floats | None = None  # per rule: the impurity removed, or a surrogate's share of it
     agreement: Floats | None = None  # per rule: the share of weight placed as the split places it
     spread: Floats | None = None  # per leaf: the targets' standard deviation, in the model's unit
+    cuts: Ints | None = None  # per rule, as in the document; an ensemble's trees have them
 
     @property
     def is_leaf(self) -> Flags:

@@ -50,7 +50,7 @@ def write_tree(tree: Tree, thresholds: Thresholds) -> bytes:
     fields = {
         "shape": np.where(is_leaf, _LEAF, _sides(nodes.missing_left)).tobytes().decode(),
         "feature": rules.feature,
-        "cut": thresholds.cuts(rules),
+        "cut": thresholds.cuts(rules) if tree.cuts is None else tree.cuts,
     } | {key: value for key, value in optional.items() if value is not None and len(value)}
     return orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY)
 
@@ -67,11 +67,11 @@ def _plain(numbers: Floats) -> NDArray[Any]:
 
 def _run_lengths(leaves: ClassLeaves, leaf_count: int) -> Floats:
     zeros = np.diff(leaves.cell, prepend=-1, append=leaf_count * leaves.classes) - 1
-    entries = np.empty(2 * len(zeros) - 1)
-    entries[0::2], entries[1::2] = np.where(zeros > 1, -zeros, 0), leaves.weight
-    written = np.ones(len(entries), np.bool_)
-    written[0::2] = zeros > 0
-    return entries[written]
+    places = np.cumsum(1 + (zeros > 0)) - 1  # of each weight, after the entry for any zeros
+    entries = np.empty(places[-1] + 1)
+    entries[places - 1] = -zeros * (zeros > 1)
+    entries[places[:-1]] = leaves.weight
+    return entries[:-1]
 
 
 def require(holds: bool | np.bool_, pointer: str, detail: str) -> None:
@@ -97,7 +97,8 @@ class TreeReader:
         self._level_counts = np.array([len(feature.levels) for feature in features])
 
     def read(self, tree: TreeDocument) -> Tree:
-        nodes = self._nodes(tree)
+        cuts = _ints(tree.cut)
+        nodes = self._nodes(tree, cuts)
         leaf_count, rule_count = (len(nodes.right) + 1) // 2, len(tree.feature)
         return Tree(
             nodes,
@@ -108,9 +109,10 @@ class TreeReader:
             _optional(tree.gain, rule_count, "/gain", "rule"),
             _optional(tree.agreement, rule_count, "/agreement", "rule"),
             _optional(tree.spreads, leaf_count, "/spreads", "leaf"),
+            cuts,
         )
 
-    def _nodes(self, tree: TreeDocument) -> Nodes:
+    def _nodes(self, tree: TreeDocument, cuts: Ints) -> Nodes:
         most = MAX_TREE_CELLS // max(self._classes * self._single, 1)
         require(len(tree.shape) <= most, "/shape", f"This tree may have at most {most:,} nodes.")
         shape = _letters(tree.shape, b".LR", "/shape")
@@ -129,16 +131,16 @@ class TreeReader:
             require_length(tree.surrogates, len(shape) // 2, "/surrogates", "split")
             rule_counts[is_split] += _ints(tree.surrogates)
         rule_start = starts(rule_counts)
-        rules = self._rules(tree, int(rule_start[-1]))
+        rules = self._rules(tree, cuts, int(rule_start[-1]))
         if tree.flipped:
             own_rules = rule_start[:-1][is_split]
             require(not rules.flipped[own_rules].any(), "/flipped", "Only a surrogate is flipped.")
         return Nodes(right, shape == _LEFT, rule_start, rules)
 
-    def _rules(self, tree: TreeDocument, count: int) -> Rules:
+    def _rules(self, tree: TreeDocument, cut: Ints, count: int) -> Rules:
         require_length(tree.feature, count, "/feature", "rule")
         require_length(tree.cut, count, "/cut", "rule")
-        feature, cut, table = _ints(tree.feature), _ints(tree.cut), self._thresholds
+        feature, table = _ints(tree.feature), self._thresholds
         _require_below(feature, len(self._categorical), "/feature", "features")
         categorical = self._categorical[feature]
         numeric = ~categorical

@@ -7,9 +7,10 @@ their two children.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from core.arrays import Floats, Indexes, Ints, Longs, Words, sum_by
 from core.kernels import helper, inline, int64, kernel
@@ -20,6 +21,7 @@ from core.model.tree import ClassLeaves, Nodes, Tree, starts
 WIDE_CUT, CODE_LIST, CODE_BITS = 0xFFFD, 0xFFFE, 0xFFFF
 NO_MARKERS, ONLY_BITS, ANY_MARKERS = range(3)
 _SMALL_SET_WORDS = 4
+_MOST_RESERVED = 2**26  # entries
 _COLUMN_SHIFT, _CUT_SHIFT = np.uint64(32), np.uint64(48)
 
 
@@ -48,14 +50,17 @@ class LaidOut(NamedTuple):
 
 
 def lay_out(tree: Tree, coding: Coding, majority: bool) -> LaidOut:
-    nodes, cuts = tree.nodes, coding.thresholds.cuts(tree.nodes.rules)
+    nodes, cuts = tree.nodes, tree.cuts
+    assert cuts is not None
     marked = np.count_nonzero(coding.categorical[nodes.rules.feature] | (cuts >= WIDE_CUT))
     # A walk reads up to two words past the last child.
     room = len(nodes.right) + 2 + marked * (1 + _SMALL_SET_WORDS) + len(nodes.rules.levels)
     slots, output = np.zeros(room, np.uint64), np.zeros(room)
     slot_of_node, depth = np.zeros((2, len(nodes.right)), np.uint32)
     by_leaf, weight, shares = _leaf_outputs(tree, majority)
-    used, usual, markers = _fill(nodes, cuts, coding, by_leaf, weight, slots, output, slot_of_node, depth)
+    used, usual, markers = _fill(
+        nodes, cuts, coding, by_leaf, weight, slots, output, slot_of_node, depth
+    )
     if tree.spread is not None:
         slots[slot_of_node[tree.is_leaf]] |= tree.spread.astype(np.uint64) << _CUT_SHIFT
     per_tree = np.array([0, used]), np.array([usual], np.int32), np.array([markers], np.int32)
@@ -162,30 +167,46 @@ def _write_codes(nodes: Nodes, node: int, rule: int, codes: int, words: Words) -
     return CODE_LIST, count + 1
 
 
-def join(trees: Iterable[Layout]) -> Layout:
-    """Append tree by tree to buffers that grow in place, so the whole is never held twice."""
-    start, depths, markers = [0], [], []
-    slots, output, label, share = (bytearray() for _ in range(4))
-    share_start = bytearray(np.zeros(1, np.int64).data)
-    for tree in trees:
-        start.append(start[-1] + len(tree.slots))
-        depths.append(tree.usual_depth[0])
-        markers.append(tree.markers[0])
-        slots += tree.slots.data
-        earlier_outputs, earlier_shares = len(share_start) // 8 - 1, len(share) // 8
-        output += (tree.output + earlier_outputs).data
-        share_start += (tree.shares.start[1:] + earlier_shares).data
-        label += tree.shares.label.data
-        share += tree.shares.share.data
-    return Layout(
-        np.array(start),
-        np.array(depths, np.int32),
-        np.array(markers, np.int32),
-        np.frombuffer(slots, np.uint64),
-        np.frombuffer(output),
-        Shares(
-            np.frombuffer(share_start, np.int64),
-            np.frombuffer(label, np.int32),
-            np.frombuffer(share),
-        ),
+def join(trees: Iterable[Layout], count: int) -> Layout:
+    """Append tree by tree, so that the whole is never held twice."""
+    start, depths, markers, slots, output, share_start, label, share = (
+        _Pile(count) for _ in range(8)
     )
+    start.add(np.zeros(1, np.int64))
+    share_start.add(np.zeros(1, np.int64))
+    for tree in trees:
+        start.add(tree.start[1:] + slots.size)
+        depths.add(tree.usual_depth)
+        markers.add(tree.markers)
+        slots.add(tree.slots)
+        output.add(tree.output + (share_start.size - 1))
+        share_start.add(tree.shares.start[1:] + share.size)
+        label.add(tree.shares.label)
+        share.add(tree.shares.share)
+    shares = Shares(share_start.whole(), label.whole(), share.whole())
+    return Layout(
+        start.whole(), depths.whole(), markers.whole(), slots.whole(), output.whole(), shares
+    )
+
+
+class _Pile:
+    """An array that grows. It reserves generously, since memory costs nothing until it is used."""
+
+    def __init__(self, parts: int) -> None:
+        self._parts, self.size = parts, 0
+        self._array: NDArray[Any] | None = None
+
+    def add(self, part: NDArray[Any]) -> None:
+        end = self.size + len(part)
+        if self._array is None or end > len(self._array):
+            expected = min(int(1.25 * self._parts * len(part)), _MOST_RESERVED)
+            larger = np.empty(max(2 * end, expected), part.dtype)
+            if self._array is not None:
+                larger[: self.size] = self.whole()
+            self._array = larger
+        self._array[self.size : end] = part
+        self.size = end
+
+    def whole(self) -> NDArray[Any]:
+        assert self._array is not None
+        return self._array[: self.size]

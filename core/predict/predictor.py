@@ -82,7 +82,8 @@ class _Ensemble:
         may_miss = np.diff(model.thresholds.start) > 0
         self._coding = Coding.of(model.features, model.thresholds, may_miss)
         majority = model.combine == "majority"
-        self._layout = join(lay_out(tree, self._coding, majority).layout for tree in model.trees)
+        laid_out = (lay_out(tree, self._coding, majority).layout for tree in model.trees)
+        self._layout = join(laid_out, len(model.trees))
         self._can_sweep = can_sweep(self._layout, self._coding)
         self._trees, self._classes = len(model.trees), len(model.target.classes)
         steps = self._trees if self._can_sweep else int(self._layout.usual_depth.sum())

@@ -3,7 +3,7 @@
 from core.errors import InvalidInput
 from core.evaluate.report import Report
 from core.explain.describe import report_of
-from core.learners.cart.sequence import prune_again
+from core.learners.cart.sequence import NO_SPLIT, prune_again
 from core.model.document import decode, encode
 from core.training import Trained
 from service import blobs
@@ -38,7 +38,8 @@ def prune(database: Database, ref: Ref, options: PruneRequest) -> VersionView:
         )
     trained = prune_again(blobs.read(database, parent.pruning_blob_id), options.cp)
     grown = Report.model_validate(parent.report)
-    trained.report.rows, trained.report.warnings = grown.rows, grown.warnings
+    trained.report.rows = grown.rows
+    trained.report.warnings[:0] = [each for each in grown.warnings if each.code != NO_SPLIT]
     learner = parent.request["learner"] | {"prune": options.cp}
     request = parent.request | {"learner": learner, "release": options.release}
     return _add(database, parent.model, trained, request, options.release)

@@ -44,12 +44,33 @@ def test_every_split_is_the_best_and_every_leaf_holds_its_rows(seed, classes, we
     importance = np.zeros(len(table.features))
     for node, rows in enumerate(inside):
         sums = table.weights[rows], responses[rows]
-        best = best_gain(table.features, table.values[:, rows], *sums, min_leaf)
+        squares = (responses[rows] * targets[rows]).sum() - (sums[1].sum(axis=0) ** 2).sum() / sums[
+            0
+        ].sum()
+        chance = [
+            2 / np.pi * (len(np.unique(column)) - 2) * squares / rows.sum()
+            if feature.kind == "categorical"
+            else 0
+            for feature, column in zip(table.features, table.values[:, rows], strict=True)
+        ]
+        offers = [
+            best_gain([feature], [column], *sums, min_leaf)
+            for feature, column in zip(table.features, table.values[:, rows], strict=True)
+        ]
+        fair = [
+            max(gain - luck, 0)
+            for gain, luck in zip(offers, chance, strict=True)
+            if gain is not None
+        ]
+        best = max(fair, default=None)
         if tree.is_leaf[node]:
             assert best is None or len(set(table.outcomes[rows])) == 1
         else:
-            assert gain_of(inside[node + 1, rows], *sums) == pytest.approx(best, abs=1e-9)
-            importance[tree.nodes.rules.feature[tree.nodes.rule_start[node]]] += best
+            chosen = tree.nodes.rules.feature[tree.nodes.rule_start[node]]
+            gain = gain_of(inside[node + 1, rows], *sums)
+            assert gain == pytest.approx(offers[chosen], abs=1e-9)
+            assert max(gain - chance[chosen], 0) == pytest.approx(best, abs=1e-9)
+            importance[chosen] += best
     totals = inside[tree.is_leaf] @ responses
     if classes:
         assert tree.leaves.counts() == pytest.approx(totals)
@@ -84,18 +105,27 @@ def test_the_fast_layout_scores_as_the_trees_say(classes, vote):
 def test_exact_cuts_of_many_values_and_thousands_of_levels(classes):
     random = np.random.default_rng(0)
     values = np.array([random.random(80_000), random.integers(0, 3000, 80_000)])
-    outcomes = (np.floor(values[0] * 15) + 15 * (values[1] % 2)) + (not classes) * values[0]
+    outcomes = (np.floor(values[0] * 3) + 3 * (values[1] % 10)) + (not classes) * values[0]
     values[random.random(values.shape) < 0.01] = np.nan
     features = Feature("x", "numeric"), Feature("code", "categorical", tuple(range(3000)))
     target = one_feature([], [], classes).target
     table = Table(features, target, values, outcomes, np.ones(80_000))
     trained = fit(
-        table, Forest(trees=3, min_leaf=1, bins="exact", features_per_split=2), OUT_OF_BAG
+        table, Forest(trees=5, min_leaf=1, bins="exact", features_per_split=2), OUT_OF_BAG
     )
     assert len(trained.model.thresholds.values) > 2**16
     metrics = trained.report.validation.metrics
     assert (metrics.error if classes else 1 - metrics.r2) < 0.05
     assert_scores_as_its_trees_say(trained.model, values)
+
+
+def test_many_levels_are_divided_by_a_pattern_across_many_classes():
+    random = np.random.default_rng(0)
+    levels = random.integers(0, 1000, 20_000)
+    table = one_feature(levels, random.integers(0, 15, 20_000) + 15 * (levels % 2), 30, 1000)
+    for tree in fit(table, Forest(trees=5, min_leaf=1, max_depth=1)).model.trees:
+        together = np.mean(leaf_numbers(tree, table.values) == levels % 2)
+        assert max(together, 1 - together) > 0.99
 
 
 @pytest.mark.parametrize("classes", [0, 2, 4])

@@ -12,8 +12,10 @@ import numpy as np
 
 from core.arrays import Floats, Indexes
 from core.growth.binned.occupied import Column
-from core.growth.binned.splits import CODE, ROWS, WEIGHT, SideLimits, Sums, allowed
+from core.growth.binned.splits import CODE, RESPONSE, ROWS, WEIGHT, SideLimits, Sums, allowed
 from core.kernels import helper
+
+_POWER_STEPS = 3
 
 
 class NodeClasses(NamedTuple):
@@ -53,7 +55,12 @@ class NodeClasses(NamedTuple):
 
 @helper
 def list_cells(
-    column: Column, rows: Indexes, targets: Floats, totals: Floats, classes: NodeClasses, class_count: int
+    column: Column,
+    rows: Indexes,
+    targets: Floats,
+    totals: Floats,
+    classes: NodeClasses,
+    class_count: int,
 ) -> None:
     codes, stride, place = column.codes, np.uint64(column.stride), classes.next_place
     by_table, cells = 2 * len(totals) * class_count <= len(rows), np.uint64(0)
@@ -65,7 +72,10 @@ def list_cells(
         for at in range(len(rows)):
             code = codes[rows[at] * stride]
             cell, place[code] = place[code], place[code] + 1
-            classes.cell_class[cell], classes.cell_weight[cell] = classes.by_position[at], targets[2 * at]
+            classes.cell_class[cell], classes.cell_weight[cell] = (
+                classes.by_position[at],
+                targets[2 * at],
+            )
         return
     for at in range(len(rows)):
         classes.table[place[codes[rows[at] * stride]] + classes.by_position[at]] += targets[2 * at]
@@ -77,6 +87,29 @@ def list_cells(
             cells += np.uint64(entries[number] > 0)
             entries[number] = 0.0
         classes.cell_start[at + 1] = cells
+
+
+@helper
+def sharpen_responses(totals: Floats, classes: NodeClasses, class_count: int, whole: Sums) -> None:
+    """Turn the random scores of the classes towards those that best tell the bins apart.
+
+    This is power iteration on the listed cells, towards the bins' first principal component.
+    """
+    scores, start, centre = classes.left_weight, classes.cell_start, whole.response / whole.weight
+    for _ in range(_POWER_STEPS):
+        for number in range(class_count):
+            scores[number] = 0.0
+        for at in range(len(totals)):
+            mean = (totals[at, RESPONSE] / totals[at, WEIGHT] - centre) / whole.weight
+            for cell in range(start[at], start[at + 1]):
+                scores[classes.cell_class[cell]] += mean * classes.cell_weight[cell]
+        centre = 0.0
+        for at in range(len(totals)):
+            response = 0.0
+            for cell in range(start[at], start[at + 1]):
+                response += scores[classes.cell_class[cell]] * classes.cell_weight[cell]
+            totals[at, RESPONSE] = response
+            centre += response / whole.weight
 
 
 @helper

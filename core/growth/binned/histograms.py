@@ -57,7 +57,10 @@ def add_rows(
             while end < features and first_bin[end + 1] - first_bin[first] <= _TILE_BINS:
                 end += 1
             for at in range(len(block)):
-                row, later = np.uint64(block[at]), block[np.uint64(min(at + _AHEAD, len(block) - 1))]
+                row, later = (
+                    np.uint64(block[at]),
+                    block[np.uint64(min(at + _AHEAD, len(block) - 1))],
+                )
                 prefetch(by_row, later * by_row.shape[1] + first)
                 prefetch(rounded, 2 * later)
                 gradients = rounded[np.uint64(2) * row], rounded[np.uint64(2) * row + np.uint64(1)]

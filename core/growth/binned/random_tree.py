@@ -7,15 +7,22 @@ import numpy as np
 from core.arrays import Flags, Floats, Indexes, Ints, Longs, Words
 from core.data.table import Table
 from core.growth.binned.bins import BinnedTable
-from core.growth.binned.class_cuts import NodeClasses, best_class_cut, list_cells
+from core.growth.binned.class_cuts import NodeClasses, best_class_cut, list_cells, sharpen_responses
 from core.growth.binned.occupied import Buckets, Column, total_bins
+from core.growth.binned.random_nodes import (
+    Leaves,
+    Node,
+    Sample,
+    load_classes,
+    load_numbers,
+    write_leaf,
+)
 from core.growth.binned.sampling import Sampling, draw_sample
 from core.growth.binned.splits import (
     NO_GAIN,
     Bins,
     SideLimits,
     Split,
-    Sums,
     TreeBuffer,
     best_cut,
     divide,
@@ -30,12 +37,15 @@ from core.growth.binned.splits import (
 )
 from core.growth.chance import bits_at, draw, draw_below
 from core.kernels import inline, int64, kernel
-from core.model.coding import Codes, Coding
 from core.model.tree import ClassLeaves, Tree, ValueLeaves
 
 # Up to this many cache lines, a node reads its rows' codes together.
 _ROW_WISE_LINES = 8192
-_SMALL_NODE_ROWS = 64
+_SMALL_NODE_ROWS = 256
+_FEW_LEVELS = 24  # among so few, a random order of the classes finds a good division often enough
+# Levels sorted by their own means gain this many variances each from pure noise. It is taken off
+# their gain, or a feature with many levels would win splits that it does not deserve.
+_CHANCE_GAIN = 2 / np.pi
 # A side that is lighter than this share of its node would have a gain made of rounding.
 _LIGHTEST_SIDE = 1e-7
 
@@ -45,14 +55,6 @@ class Shape(NamedTuple):
     min_split: int
     min_leaf: int
     max_depth: int
-
-
-class _Sample(NamedTuple):
-    coding: Coding
-    by_row: Codes  # both flat
-    by_feature: Codes
-    outcomes: Floats
-    weights: Floats  # zero for a row that was not drawn
 
 
 class _Work(NamedTuple):
@@ -70,15 +72,6 @@ class _Work(NamedTuple):
     spare: Indexes
 
 
-class _Leaves(NamedTuple):
-    """The arrays of ValueLeaves or of ClassLeaves, whichever the task needs."""
-
-    weight: Floats
-    value: Floats
-    cell: Longs
-    node_of_row: Indexes
-
-
 class RandomTrees:
     """Grows tree after tree in the same arrays, so each thread needs its own."""
 
@@ -90,7 +83,7 @@ class RandomTrees:
         self._most_leaves = max(1, size // shape.min_leaf)
         self._buffer = TreeBuffer.with_room(self._most_leaves, size * int(coding.categorical.any()))
         flat = binned.by_row.ravel(), binned.by_feature.ravel()
-        self._sample = _Sample(coding, *flat, table.outcomes, np.empty(rows))
+        self._sample = Sample(coding, *flat, table.outcomes, np.empty(rows))
         self._work = _Work(
             np.empty(size + 1, np.uint32),
             np.empty((shape.max_depth + 2, 4), np.int64),
@@ -105,7 +98,7 @@ class RandomTrees:
             np.zeros(codes, np.bool_),
             np.empty(size + 1, np.uint32),
         )
-        self._leaves = _Leaves(
+        self._leaves = Leaves(
             np.empty(size + 1),
             np.empty(0 if classes else size),
             np.empty(size + 1 if classes else 0, np.int64),
@@ -116,16 +109,18 @@ class RandomTrees:
 
     def grow(self, seed: int, index: int) -> Tree:
         while True:
-            arrays = self._sample, self._work, self._buffer, self._leaves
-            count, cells = _grow(seed, index, *self._fixed, *arrays)
+            count, cells = _grow(
+                seed, index, *self._fixed, self._sample, self._work, self._buffer, self._leaves
+            )
             if count:
                 break
             level_room = 2 * len(self._buffer.nodes.rules.levels)
             self._buffer = TreeBuffer.with_room(self._most_leaves, level_room)
-        (nodes, gain), (weight, value, cell, _) = self._buffer.copy_of(count), self._leaves
+        weight, value, cell, _ = self._leaves
         if self._classes:
-            return Tree(nodes, ClassLeaves(self._classes, cell[:cells].copy(), weight[:cells].copy()), gain=gain)
-        return Tree(nodes, ValueLeaves(weight[:count].copy(), value[:count].copy()), gain=gain)
+            counts = ClassLeaves(self._classes, cell[:cells].copy(), weight[:cells].copy())
+            return self._buffer.to_tree(count, counts)
+        return self._buffer.to_tree(count, ValueLeaves(weight[:count].copy(), value[:count].copy()))
 
 
 @kernel
@@ -135,10 +130,10 @@ def _grow(
     sampling: Sampling,
     row_weights: Floats,
     shape: Shape,
-    sample: _Sample,
+    sample: Sample,
     work: _Work,
     tree: TreeBuffer,
-    leaves: _Leaves,
+    leaves: Leaves,
 ) -> tuple[int, int]:
     """Return the numbers of leaves and cells; no leaves if the room for levels ran out."""
     stack, coding, classes = work.stack, sample.coding, work.classes
@@ -156,17 +151,17 @@ def _grow(
         rows, depth = work.rows[low:high], stack[pending, 2]
         write_node(tree.nodes, node, stack[pending, 3])
         if len(classes.label) > 2:
-            whole, kinds = _load_classes(sample, rows, work.targets, classes)
+            loaded = load_classes(sample, rows, work.targets, classes)
         else:
-            whole, kinds = _load_numbers(sample, rows, work.targets)
+            loaded = load_numbers(sample, rows, work.targets)
         split = no_split()
-        if kinds > 1 and len(rows) >= shape.min_split and depth < shape.max_depth:
-            split = _find_split(sample, shape, work, rows, high, whole, kinds)
+        if loaded.kinds > 1 and len(rows) >= shape.min_split and depth < shape.max_depth:
+            split = _find_split(sample, shape, work, rows, high, loaded)
         if split.gain == NO_GAIN:
             for at in range(len(rows)):
                 leaves.node_of_row[rows[at]] = node
             first = sample.outcomes[rows[0]]
-            cells = _write_leaf(leaves, leaf, cells, classes, kinds, whole, first)
+            cells = write_leaf(leaves, leaf, cells, classes, loaded.kinds, loaded.sums, first)
             leaf += 1
         else:
             listed = work.listed[: split.cut * coding.categorical[split.feature]]
@@ -184,70 +179,7 @@ def _grow(
 
 
 @inline
-def _write_leaf(
-    leaves: _Leaves, leaf: int, cells: int, classes: NodeClasses, kinds: int, whole: Sums, first: float
-) -> int:
-    """Return the cells now in use. With two classes or none, responses lie around `first`."""
-    class_count = len(classes.label)
-    if class_count == 0:
-        leaves.weight[leaf] = whole.weight
-        leaves.value[leaf] = first + whole.response / whole.weight
-        return 0
-    if class_count == 2:
-        second_class = first * whole.weight + whole.response
-        for label, weight in enumerate((whole.weight - second_class, second_class)):
-            leaves.cell[cells], leaves.weight[cells] = 2 * leaf + label, weight
-            cells += weight > 0
-        return cells
-    for number in range(kinds):  # an insertion sort
-        cell, at = leaf * class_count + classes.label[number], cells + number
-        while at > cells and leaves.cell[at - 1] > cell:
-            leaves.cell[at], leaves.weight[at] = leaves.cell[at - 1], leaves.weight[at - 1]
-            at -= 1
-        leaves.cell[at], leaves.weight[at] = cell, classes.weight[number]
-    return cells + kinds
-
-
-@inline
-def _load_numbers(sample: _Sample, rows: Indexes, targets: Floats) -> tuple[Sums, int]:
-    """Gather the targets around the first; also return 1 if they are all equal, and 2 if not."""
-    first, weight, response, varies = sample.outcomes[rows[0]], 0.0, 0.0, False
-    for at in range(len(rows)):
-        row_weight, offset = sample.weights[rows[at]], sample.outcomes[rows[at]] - first
-        targets[2 * at], targets[2 * at + 1] = row_weight, row_weight * offset
-        weight += row_weight
-        response += row_weight * offset
-        varies |= offset != 0
-    return Sums(weight, response, float(len(rows))), 1 + varies
-
-
-@inline
-def _load_classes(
-    sample: _Sample, rows: Indexes, targets: Floats, classes: NodeClasses
-) -> tuple[Sums, int]:
-    """Also return how many classes occur. If two do, the responses are those of a 0/1 target."""
-    count = 0
-    for at in range(len(rows)):
-        label = np.uint32(np.int64(sample.outcomes[rows[at]]))
-        if classes.number_of[label] == 0:
-            classes.label[count] = label
-            classes.number_of[label] = count = count + 1
-        number = classes.by_position[at] = np.uint32(classes.number_of[label] - 1)
-        row_weight = sample.weights[rows[at]]
-        targets[2 * at], targets[2 * at + 1] = row_weight, row_weight * classes.projection[number]
-    for seen in range(count):
-        classes.number_of[classes.label[seen]], classes.weight[seen] = 0, 0.0
-    for at in range(len(rows)):
-        classes.weight[classes.by_position[at]] += targets[2 * at]
-    weight = response = 0.0
-    for seen in range(count):
-        weight += classes.weight[seen]
-        response += classes.weight[seen] * classes.projection[seen]
-    return Sums(weight, response, float(len(rows))), count
-
-
-@inline
-def _column(sample: _Sample, shape: Shape, rows: Indexes, feature: int) -> Column:
+def _column(sample: Sample, shape: Shape, rows: Indexes, feature: int) -> Column:
     width, code_count = sample.coding.width, int64(sample.coding.code_counts[feature])
     lines_per_row = min(shape.features_per_split, 1 + width * sample.by_row.itemsize // 64)
     if len(rows) * lines_per_row <= _ROW_WISE_LINES:
@@ -266,19 +198,17 @@ def _draw_feature(work: _Work, drawn: int) -> int:
 
 @inline
 def _find_split(
-    sample: _Sample, shape: Shape, work: _Work, rows: Indexes, end: int, whole: Sums, kinds: int
+    sample: Sample, shape: Shape, work: _Work, rows: Indexes, end: int, node: Node
 ) -> Split:
     """If none of the drawn features varies, a small node ends, as in Breiman's forest.
 
     A large one draws on, or a table of mostly constant columns would give stumps.
     """
+    whole, kinds, impurity = node
     limits = SideLimits(float(shape.min_leaf), _LIGHTEST_SIDE * whole.weight, 0.0)
     classes, best, may_end = work.classes, no_split(), len(rows) <= _SMALL_NODE_ROWS
-    perfect = np.inf
-    if kinds == 2 and (len(classes.label) or len(rows) == 2):
-        # Two values, of which the first is 0: their sum of squares is the most that can be gained.
-        other = work.targets[3] / work.targets[2] if len(rows) == 2 else np.sign(whole.response)
-        perfect = (1 - _LIGHTEST_SIDE) * whole.response * (other - whole.response / whole.weight)
+    perfect = (1 - _LIGHTEST_SIDE) * impurity
+    chance_per_level = _CHANCE_GAIN * impurity / (len(rows) * (kinds - 1))
     for drawn in range(len(work.features)):
         if best.gain >= perfect or (may_end and drawn >= shape.features_per_split):
             break
@@ -295,17 +225,23 @@ def _find_split(
             continue
         may_end = True
         totals = work.bins.totals[:count]
+        if categorical and kinds > 2 and count > _FEW_LEVELS:
+            list_cells(column, rows, work.targets, totals, classes, kinds)
+            sharpen_responses(totals, classes, kinds, whole)
         if categorical:
             sort_by_mean(work.bins, count, 0.0)
             totals = work.bins.spare[:count]
         if kinds > 2:
             list_cells(column, rows, work.targets, totals, classes, kinds)
+        by_chance = (count - 2) * chance_per_level if categorical else 0.0
         for first in range(sides_to_try(totals, categorical)):
+            to_beat = best.gain + by_chance if best.gain >= 0 else NO_GAIN
             if kinds > 2:
-                gain, left = best_class_cut(totals, first, classes, kinds, whole, limits, best.gain)
+                gain, left = best_class_cut(totals, first, classes, kinds, whole, limits, to_beat)
             else:
-                gain, left = best_cut(totals[first:], whole, limits, best.gain)
+                gain, left = best_cut(totals[first:], whole, limits, to_beat)
             if left and categorical:
+                gain = max(gain - by_chance, 0.0)
                 best = level_split(totals, left, whole, feature, gain, work.listed, False)
             elif left:
                 best = number_split(totals, first, left, whole, feature, gain)
@@ -316,7 +252,7 @@ def _find_split(
 
 @inline
 def _divide(
-    sample: _Sample, shape: Shape, work: _Work, rows: Indexes, split: Split, listed: Ints
+    sample: Sample, shape: Shape, work: _Work, rows: Indexes, split: Split, listed: Ints
 ) -> int:
     column = _column(sample, shape, rows, split.feature)
     if len(listed) == 0:

@@ -13,7 +13,7 @@ from core.arrays import Flags, Floats, Indexes, Ints
 from core.growth.sorting import sort_by_key
 from core.kernels import helper, inline
 from core.model.coding import Codes, Coding
-from core.model.tree import Nodes, Rules
+from core.model.tree import ClassLeaves, Nodes, Rules, Tree, ValueLeaves
 
 # The columns of a bin's totals.
 WEIGHT, RESPONSE, ROWS, CODE = range(4)
@@ -119,7 +119,9 @@ def _left_sums(totals: Floats) -> Sums:
 
 
 @inline
-def number_split(totals: Floats, first: int, count: int, whole: Sums, feature: int, gain: float) -> Split:
+def number_split(
+    totals: Floats, first: int, count: int, whole: Sums, feature: int, gain: float
+) -> Split:
     """The split that sends `count` bins from `first` left, cut midway to the next bin."""
     left = _left_sums(totals[first : first + count])
     missing_left = first == 0 and (totals[0, CODE] == 0 or 2 * left.weight >= whole.weight)
@@ -179,6 +181,7 @@ class TreeBuffer(NamedTuple):
 
     nodes: Nodes
     gain: Floats
+    cuts: Ints
 
     @staticmethod
     def with_room(leaves: int, levels: int) -> "TreeBuffer":
@@ -193,9 +196,9 @@ class TreeBuffer(NamedTuple):
         right, rule_start = np.empty((2, 2 * leaves), np.int32)
         rule_start[0] = 0
         nodes = Nodes(right, np.empty(2 * leaves, np.bool_), rule_start, rules)
-        return TreeBuffer(nodes, np.empty(leaves))
+        return TreeBuffer(nodes, np.empty(leaves), np.empty(leaves, np.int32))
 
-    def copy_of(self, leaves: int) -> "TreeBuffer":
+    def to_tree(self, leaves: int, outputs: ValueLeaves | ClassLeaves) -> Tree:
         nodes, rules, count = self.nodes, self.nodes.rules, 2 * leaves - 1
         levels = rules.level_start[leaves - 1]
         kept = Rules(
@@ -208,7 +211,8 @@ class TreeBuffer(NamedTuple):
         )
         per_node = nodes.right[:count].copy(), nodes.missing_left[:count].copy()
         kept_nodes = Nodes(*per_node, nodes.rule_start[: count + 1].copy(), kept)
-        return TreeBuffer(kept_nodes, self.gain[: leaves - 1].copy())
+        gain, cuts = self.gain[: leaves - 1].copy(), self.cuts[: leaves - 1].copy()
+        return Tree(kept_nodes, outputs, gain=gain, cuts=cuts)
 
 
 @inline
@@ -228,7 +232,7 @@ def write_split(
     nodes, rules, table = tree.nodes, tree.nodes.rules, coding.thresholds
     rule = np.uint32(nodes.rule_start[node])
     nodes.missing_left[node], nodes.rule_start[node + 1] = split.missing_left, rule + 1
-    rules.feature[rule], tree.gain[rule] = split.feature, split.gain
+    rules.feature[rule], tree.gain[rule], tree.cuts[rule] = split.feature, split.gain, split.cut
     first = rules.level_start[rule]
     rules.level_start[rule + 1] = first + len(listed)
     if len(listed) == 0:

@@ -9,7 +9,8 @@ from core.arrays import Flags, Floats, Indexes, Ints, Longs
 from core.growth.criteria import ENTROPY
 from core.growth.exact.cuts import Targets
 from core.growth.exact.level_splits import Levels
-from core.growth.exact.sorted_rows import select_rows
+from core.growth.exact.sorted_rows import SortedColumn, select_rows
+from core.kernels import helper, inline
 from core.model.tree import Nodes, Rules
 
 _LARGEST_LOG_TABLE = 50_000_000
@@ -138,3 +139,22 @@ def _resized(array: NDArray[Any], length: int) -> NDArray[Any]:
     resized = np.empty(length, array.dtype)
     resized[: len(array)] = array[:length]
     return resized
+
+
+@inline
+def column_of(problem: Problem, work: Work, rows: Indexes, low: int, feature: int) -> SortedColumn:
+    order = work.order[feature, low : low + work.useful[feature]]
+    return SortedColumn(order, rows, problem.values[feature])
+
+
+@helper
+def write_rule(
+    nodes: Nodes, node: int, rule: int, feature: int, threshold: float, levels: Levels, count: int
+) -> None:
+    """Make this the node's last rule."""
+    rules, first = nodes.rules, nodes.rules.level_start[rule]
+    rules.feature[rule], rules.threshold[rule], rules.flipped[rule] = feature, threshold, False
+    for index in range(count):
+        rules.levels[first + index] = levels.level[index]
+        rules.level_left[first + index] = levels.left[index]
+    rules.level_start[rule + 1], nodes.rule_start[node + 1] = first + count, rule + 1

@@ -58,10 +58,8 @@ class Booster:
             values = self._recipe.learning_rate * self._steps(sums)
             self.grower.add(values)
             if keep:
-                nodes, gain = buffer.copy_of(len(values))
-                self.trees.append(
-                    Tree(nodes, ValueLeaves(np.maximum(sums[:, 2], 1), values), gain=gain)
-                )
+                leaves = ValueLeaves(np.maximum(sums[:, 2], 1), values)
+                self.trees.append(buffer.to_tree(len(values), leaves))
 
     def _steps(self, sums: Floats) -> Floats:
         loss, objective, limits = self._recipe.loss, self._objective, self._recipe.settings.limits

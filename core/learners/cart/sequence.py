@@ -9,13 +9,15 @@ import orjson
 
 from core.arrays import Floats
 from core.errors import InvalidInput
-from core.evaluate.report import CpRow, TrainingScore, ValidationMethod, ValidationScore
+from core.evaluate.report import CpRow, Notice, TrainingScore, ValidationMethod, ValidationScore
 from core.explain.describe import report_of
 from core.learners.base import Trained
 from core.learners.cart.pruning import ROUNDING, prune, splits_kept
 from core.learners.cart.scores import NodeScores
 from core.model.document import encode, load
 from core.model.model import Model
+
+NO_SPLIT = "no_split"  # the one warning that depends on the cp
 
 
 class Scored(NamedTuple):
@@ -76,6 +78,12 @@ class PruningSequence:
                 cp_by_fold = np.full(folds, fold_cps(self.table.cp)[row] if folds > 1 else cp)
             report.validation.metrics = nodes.metrics(cp_by_fold, decision, rows, spread)
         report.cp_table = self._cp_rows(row)
+        if tree.leaf_count == 1:
+            detail = (
+                "The tree has no split, so it predicts the same for every row: no split was "
+                "allowed by min_split and min_leaf, or none was worth its cp."
+            )
+            report.warnings.append(Notice(code=NO_SPLIT, detail=detail))
         return Trained(model, report, encode(model), pruning)
 
     def _cp_rows(self, chosen: int) -> list[CpRow]:

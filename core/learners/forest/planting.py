@@ -63,7 +63,10 @@ class Planter:
         weights, out_of_bag = grower.weights, grower.weights == 0
         layout, slot_of_node = lay_out(tree, coding, self.majority)
         # The nodes of rows that were not drawn are left from earlier trees, until they are walked.
-        reached, unseen = slot_of_node.take(grower.node_of_row, mode="clip"), np.flatnonzero(out_of_bag)
+        reached, unseen = (
+            slot_of_node.take(grower.node_of_row, mode="clip"),
+            np.flatnonzero(out_of_bag),
+        )
         codes = self.binned.by_row.take(unseen, axis=0)
         _find_slots(layout, codes, unseen, reached, Walkers.new())
         gains, losses = gains_by_feature(tree, len(table.features)), None

@@ -1,0 +1,113 @@
+"""Sending a node's rows to its two sides, by its split and then by its surrogates."""
+
+from core.arrays import Flags, Floats, Indexes
+from core.growth.criteria import TIE
+from core.growth.exact.sorted_rows import (
+    SortedColumn,
+    count_below,
+    run_end,
+    value_at,
+)
+from core.growth.exact.surrogates import imitate_by_levels, imitate_by_threshold
+from core.growth.exact.workspace import Grown, Limits, Problem, Work, column_of, write_rule
+from core.kernels import helper, int64
+from core.model.routing import RIGHT, UNDECIDED, node_side, rule_side
+from core.model.tree import Rules
+
+
+@helper
+def place_rows(
+    problem: Problem,
+    limits: Limits,
+    work: Work,
+    rows: Indexes,
+    low: int,
+    held_out: Indexes,
+    grown: Grown,
+    node: int,
+) -> None:
+    """Decide each row's side, after finding the majority's side and the surrogates."""
+    nodes, rule = grown.nodes, int64(grown.nodes.rule_start[node])
+    feature = int64(nodes.rules.feature[rule])
+    column, values = column_of(problem, work, rows, low, feature), problem.values[feature]
+    missing = work.order[feature, low + len(column.order) : low + len(rows)]
+    for at in range(len(missing)):
+        work.pull[missing[at]] = 0.0
+    placed, balance = _apply_rule(nodes.rules, rule, column, work.pull, work.goes_right)
+    nodes.missing_left[node] = balance >= -TIE * placed
+    wanted = len(missing) > 0 or not limits.lazy_surrogates
+    for at in range(len(held_out)):
+        wanted |= rule_side(nodes.rules, rule, values[held_out[at]]) == UNDECIDED
+    if wanted and limits.surrogates:
+        majority = (placed + abs(balance)) / 2
+        _find_surrogates(problem, work, rows, low, placed, majority, limits.surrogates, grown, node)
+    for position in missing:
+        side = node_side(nodes, node, problem.values, int64(rows[position]))
+        work.goes_right[position] = side == RIGHT
+
+
+@helper
+def _apply_rule(
+    rules: Rules, rule: int, column: SortedColumn, pull: Floats, goes_right: Flags
+) -> tuple[float, float]:
+    """Sign the weights in `pull` by side; return their sum before and after.
+
+    The rule is asked once for each stretch of the order that must go one way.
+    """
+    placed, balance, start = 0.0, 0.0, int64(0)
+    while start < len(column.order):
+        right = rule_side(rules, rule, value_at(column, start)) == RIGHT
+        if rules.level_start[rule] < rules.level_start[rule + 1]:
+            end = run_end(column, start)
+        else:
+            end = len(column.order) if right else count_below(column, rules.threshold[rule])
+        stretch, sign, weight = column.order[start:end], 1.0 - 2.0 * right, 0.0
+        for at in range(len(stretch)):
+            weight += pull[stretch[at]]
+            pull[stretch[at]] *= sign
+            goes_right[stretch[at]] = right
+        placed, balance, start = placed + weight, balance + sign * weight, end
+    return placed, balance
+
+
+@helper
+def _find_surrogates(
+    problem: Problem,
+    work: Work,
+    rows: Indexes,
+    low: int,
+    placed: float,
+    majority: float,
+    most: int,
+    grown: Grown,
+    node: int,
+) -> None:
+    """Append the rules that agree best with the split, if they beat following the majority."""
+    nodes, found, tolerance = grown.nodes, work.imitations, TIE * placed
+    split, majority_left = int64(nodes.rule_start[node]), nodes.missing_left[node]
+    for feature in range(len(problem.values)):
+        column = column_of(problem, work, rows, low, feature)
+        agreeing, threshold, flipped = 0.0, 0.0, False
+        if len(column.order) and feature != nodes.rules.feature[split]:
+            if problem.level_counts[feature]:
+                agreeing, _ = imitate_by_levels(column, work.pull, majority_left, work.levels)
+            else:
+                agreeing, threshold, flipped = imitate_by_threshold(
+                    column, work.pull, majority, tolerance
+                )
+        found[feature, 0], found[feature, 1], found[feature, 2] = agreeing, threshold, flipped
+    for rule in range(split + 1, split + 1 + most):
+        best, agreeing = int64(-1), majority
+        for feature in range(len(found)):
+            if found[feature, 0] > agreeing + tolerance:
+                best, agreeing = feature, found[feature, 0]
+        if best < 0:
+            break
+        found[best, 0], level_count = 0.0, int64(0)
+        if problem.level_counts[best]:
+            column = column_of(problem, work, rows, low, best)
+            _, level_count = imitate_by_levels(column, work.pull, majority_left, work.levels)
+        write_rule(nodes, node, rule, best, found[best, 1], work.levels, level_count)
+        nodes.rules.flipped[rule] = found[best, 2] != 0.0
+        grown.agreement[rule] = min(agreeing / placed, 1.0)
+        grown.gain[rule] = grown.gain[split] * (agreeing - majority) / (placed - majority)
