@@ -113,7 +113,7 @@ def test_every_form_of_validation(client, name, submit, method):
         ({"fold_column": "fold"}, "fold_column", 200),
         ({"holdout": 0.3}, "holdout", 60),
         ({"dataset": test}, "dataset", 70),
-        ("none", None, None),
+        ("none", "none", None),
     ]:
         learner = {"method": method, "trees": 20, "min_leaf": 5}
         learner |= {"learning_rate": 0.2} if method == "boosting" else {}
@@ -121,8 +121,8 @@ def test_every_form_of_validation(client, name, submit, method):
         assert job["state"] == "succeeded", job
         assert job["progress"]["done"] == job["progress"]["total"] > 0
         score = ok(client.get(f"/v1/models/{name}@latest"))["report"]["validation"]
-        assert (score and score["method"]) == reported
-        if score:
+        assert (score["method"], score["metrics"] is None) == (reported, reported == "none")
+        if score["metrics"]:
             assert 0.7 < score["metrics"]["rmse"] < 1.9, validation
             assert rows in (None, score["metrics"]["rows"])
 
