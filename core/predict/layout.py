@@ -53,8 +53,7 @@ def lay_out(tree: Tree, coding: Coding, majority: bool) -> LaidOut:
     nodes, cuts = tree.nodes, tree.cuts
     assert cuts is not None
     marked = np.count_nonzero(coding.categorical[nodes.rules.feature] | (cuts >= WIDE_CUT))
-    # A walk reads up to two words past the last child.
-    room = len(nodes.right) + 2 + marked * (1 + _SMALL_SET_WORDS) + len(nodes.rules.levels)
+    room = len(nodes.right) + marked * (1 + _SMALL_SET_WORDS) + len(nodes.rules.levels)
     slots, output = np.zeros(room, np.uint64), np.zeros(room)
     slot_of_node, depth = np.zeros((2, len(nodes.right)), np.uint32)
     by_leaf, weight, shares = _leaf_outputs(tree, majority)
@@ -142,7 +141,7 @@ def _fill(
         column = feature if nodes.missing_left[node] else coding.right_column[feature]
         slots[slot] = _slot(child, column, cut)
         rule += 1
-    return free + 2, int(weighted_depth / weight + 0.5), markers
+    return free, int(weighted_depth / weight + 0.5), markers
 
 
 @helper

@@ -57,7 +57,9 @@ def _step(slots: Words, slot: np.uint32, codes: Codes, row: np.uint64, markers: 
     if markers == ANY_MARKERS and cut in (WIDE_CUT, CODE_LIST):
         return np.uint64(child + np.uint64(_rare_side(cut, slots[extra:], code)))
     has_bits = np.uint64(cut == CODE_BITS)
-    bit = slots[extra + has_bits * (code >> np.uint64(6))] >> (code & np.uint64(63))
+    # Other splits read their own slot again, which costs no wait for memory.
+    place = np.uint64(slot) + has_bits * (extra + (code >> np.uint64(6)) - np.uint64(slot))
+    bit = slots[place] >> (code & np.uint64(63))
     return np.uint64(child + (np.uint64(code > cut) | (bit & has_bits)))
 
 
