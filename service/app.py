@@ -1,5 +1,6 @@
 """The HTTP application."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -17,6 +18,7 @@ from service.models import routes as model_routes
 from service.models import views as model_views
 from service.models.cache import ModelCache
 from service.predictions import routes as prediction_routes
+from service.predictions.shortcut import PredictionShortcut
 from service.settings import Settings
 
 
@@ -31,10 +33,11 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.settings = settings
     app.state.database = Database(settings.database_url)
-    app.state.watcher = JobWatcher(app.state.database)
     app.state.models = ModelCache(app.state.database, settings.model_cache_bytes)
+    app.state.watcher = JobWatcher(app.state.database, app.state.models.forget)
     # Shared, so that large batches at the same time take no more threads than one does.
     app.state.executor = ThreadPoolExecutor(settings.threads, "scoring")
+    app.add_middleware(PredictionShortcut, app.state.models, app.state.executor)
     problems.add_handlers(app)
     for router in (
         health.router,
@@ -68,6 +71,8 @@ class _App(FastAPI):
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    following = asyncio.create_task(app.state.models.follow_changes())
     yield
+    following.cancel()
     app.state.executor.shutdown(cancel_futures=True)
     app.state.database.close()

@@ -118,6 +118,7 @@ class ModelRecord(Record):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     last_version: Mapped[int]
+    revision: Mapped[int] = mapped_column(_WIDE_KEY)  # rises with every change to its references
 
 
 class VersionRecord(Record):
@@ -146,3 +147,17 @@ class AliasRecord(Record):
     model: Mapped[str] = mapped_column(primary_key=True)
     alias: Mapped[str] = mapped_column(primary_key=True)
     version: Mapped[int]
+
+
+class AliasMoveRecord(Record):
+    """Outlives the versions that it names."""
+
+    __tablename__ = "alias_moves"
+    __table_args__ = (Index(None, "model", "alias", "number"),)
+
+    number: Mapped[Serial]
+    model: Mapped[str] = mapped_column(ForeignKey("models.name"))
+    alias: Mapped[str]
+    version: Mapped[int | None]
+    previous: Mapped[int | None]
+    moved_at: Mapped[Timestamp]

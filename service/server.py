@@ -1,6 +1,8 @@
 """Runs the application on a listening socket."""
 
+import gc
 import socket
+import sys
 
 import uvicorn
 
@@ -13,6 +15,9 @@ GRACE_SECONDS = 5
 def run(descriptor: int) -> None:
     """Serve until SIGINT or SIGTERM."""
     app = create_app(Settings())
+    # The loop waits this long for the GIL, several times a request, while a thread does a batch.
+    sys.setswitchinterval(0.0005)
+    gc.freeze()  # or each full collection would walk all that was imported
 
     class Server(uvicorn.Server):
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
@@ -23,6 +28,8 @@ def run(descriptor: int) -> None:
         app,
         log_config=None,
         access_log=False,
+        proxy_headers=False,
+        server_header=False,
         timeout_graceful_shutdown=GRACE_SECONDS,
     )
     Server(config).run([socket.socket(fileno=descriptor)])

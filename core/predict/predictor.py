@@ -31,6 +31,7 @@ class Predictor:
         self.features, self.target = model.features, model.target
         self.gives_intervals = model.intervals is not None
         self._scorer = _SingleTree(model) if model.method == "cart" else _Ensemble(model)
+        self.work_per_row = self._scorer.work_per_row  # steps down a tree, or their equal
         spec_bytes = sum(200 * (1 + len(feature.levels)) for feature in self.features)
         self.nbytes = spec_bytes + _nbytes(tuple(vars(self._scorer).values()))
 
@@ -66,6 +67,7 @@ class _SingleTree:
     def __init__(self, model: Model) -> None:
         (tree,) = model.trees
         self._nodes, self._by_node = tree.nodes, node_predictions(model, tree)
+        self.work_per_row = 3 * len(model.features) + min(len(tree.nodes.rules.feature), 10_000)
 
     def rows_at_once(self, rows: int) -> int:
         return _MOST_ROWS
@@ -87,12 +89,12 @@ class _Ensemble:
         self._can_sweep = can_sweep(self._layout, self._coding)
         self._trees, self._classes = len(model.trees), len(model.target.classes)
         steps = self._trees if self._can_sweep else int(self._layout.usual_depth.sum())
-        self._work_per_row = steps + 3 * len(model.features)
+        self.work_per_row = steps + 3 * len(model.features)
         self._baseline, self._intervals = model.baseline, model.intervals
 
     def rows_at_once(self, rows: int) -> int:
         """An even share of the rows, in an even number of parts."""
-        if rows * self._work_per_row < 2 * _WORTH_A_THREAD:
+        if rows * self.work_per_row < 2 * _WORTH_A_THREAD:
             return rows
         wanted = np.clip(len(self._layout.slots) // self._trees, _LEAST_ROWS, _MOST_ROWS)
         parts = 2 * -(-rows // (2 * int(wanted)))

@@ -64,6 +64,7 @@ def upgrade() -> None:
         "models",
         sa.Column("name", sa.String, primary_key=True),
         sa.Column("last_version", sa.Integer, nullable=False),
+        sa.Column("revision", WIDE_KEY, nullable=False),
     )
     op.create_table(
         "versions",
@@ -88,4 +89,14 @@ def upgrade() -> None:
         sa.Column("alias", sa.String, primary_key=True),
         sa.Column("version", sa.Integer, nullable=False),
         sa.ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.version"]),
+    )
+    op.create_table(
+        "alias_moves",
+        sa.Column("number", WIDE_KEY, primary_key=True),
+        sa.Column("model", sa.String, sa.ForeignKey("models.name"), nullable=False),
+        sa.Column("alias", sa.String, nullable=False),
+        sa.Column("version", sa.Integer),
+        sa.Column("previous", sa.Integer),
+        sa.Column("moved_at", TIME, nullable=False),
+        sa.Index("ix_alias_moves_model", "model", "alias", "number"),
     )

@@ -5,7 +5,7 @@ thread nor a database connection.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import suppress
 
 from sqlalchemy import select
@@ -13,14 +13,16 @@ from sqlalchemy import select
 from service.database import OUTAGES, Database
 from service.jobs import store
 from service.jobs.schemas import Job
+from service.models.store import Published
 from service.records import JobRecord
 
 LOOK_SECONDS = 0.02
 
 
 class JobWatcher:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, on_new_version: Callable[[str], None]) -> None:
+        """`on_new_version` gets a model's name before a caller hears that its job succeeded."""
+        self._database, self._on_new_version = database, on_new_version
         self._waiting: dict[asyncio.Future[Job], Job] = {}
         self._looking: asyncio.Task[None] | None = None
         self._closed = False
@@ -31,10 +33,10 @@ class JobWatcher:
 
     async def follow(self, job: Job) -> AsyncIterator[Job]:
         """The job now and after each change, until it ends."""
-        yield job
+        yield self._noted(job)
         while not (job.has_ended or self._closed):
             job = await self._next_change(job)
-            yield job
+            yield self._noted(job)
 
     async def wait(self, job: Job, seconds: float) -> Job:
         """The job when it has ended or the time is up."""
@@ -42,6 +44,11 @@ class JobWatcher:
             async with asyncio.timeout(seconds):
                 while seconds and not (job.has_ended or self._closed):
                     job = await self._next_change(job)
+        return self._noted(job)
+
+    def _noted(self, job: Job) -> Job:
+        if isinstance(job.result, Published):
+            self._on_new_version(job.result.model)
         return job
 
     async def _next_change(self, job: Job) -> Job:

@@ -1,39 +1,26 @@
-"""Versions that are loaded and ready to predict.
+"""Versions that are loaded and ready to predict, and what references to them mean.
 
-A version never changes, so no entry goes stale. What a reference means is looked up for every
-request, which is why a release or a deletion shows at once.
+A version never changes, so a loaded one never goes stale. What a reference means is kept too, so
+that a prediction needs no SQL and outlasts an outage. It is forgotten at once when this process
+changes the model, and when a look at the models' revisions shows that another process has.
 """
 
 import asyncio
 from collections import OrderedDict
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Annotated
 
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 
-from core.model.document import load
-from core.predict.predictor import Predictor
-from service import blobs
-from service.database import Database
+from service.database import OUTAGES, Database
 from service.models import catalog
 from service.models.catalog import Located
+from service.models.loaded import LoadedVersion, load_version
 from service.models.refs import Ref, RefDep
-from service.tables.encoding import Encoder
 
-ENTRY_BYTES = 16 * 2**10  # the Python objects around even the smallest model's arrays
-
-
-@dataclass(frozen=True)
-class LoadedVersion:
-    name: str
-    version: int
-    predictor: Predictor
-    encoder: Encoder
-
-    @property
-    def nbytes(self) -> int:
-        return ENTRY_BYTES + self.predictor.nbytes
+LOOK_SECONDS = 0.25
 
 
 class ModelCache:
@@ -49,9 +36,23 @@ class ModelCache:
         self._bytes = 0
         self._loaded: OrderedDict[Located, LoadedVersion] = OrderedDict()
         self._loading: dict[Located, asyncio.Task[LoadedVersion]] = {}
+        # By model: its revision, and what each selector meant then.
+        self._meanings: dict[str, tuple[int, dict[str, Located]]] = {}
+        self._forgettings = 0
+
+    def ready(self, model: str, selector: str) -> LoadedVersion | None:
+        """The version, if it takes no waiting. The selector of a bare name is empty."""
+        meanings = self._meanings.get(model)
+        located = meanings[1].get(selector) if meanings else None
+        if located is None or located not in self._loaded:
+            return None
+        self._loaded.move_to_end(located)
+        return self._loaded[located]
 
     async def get(self, ref: Ref) -> LoadedVersion:
-        located = await run_in_threadpool(self._locate, ref)
+        if loaded := self.ready(ref.model, ref.selector or ""):
+            return loaded
+        located = await self._locate(ref)
         if located in self._loaded:
             self._loaded.move_to_end(located)
             return self._loaded[located]
@@ -60,9 +61,50 @@ class ModelCache:
         # Shielded, so that one request's cancellation does not fail the others.
         return await asyncio.shield(self._loading[located])
 
+    def forget(self, model: str) -> None:
+        """Call this after a change to the model has been committed."""
+        self._meanings.pop(model, None)
+        self._forgettings += 1
+
+    async def follow_changes(self) -> None:
+        """Run until cancelled. It has its own thread, so that busy routes cannot delay it."""
+        thread, loop = ThreadPoolExecutor(1, "revisions"), asyncio.get_running_loop()
+        try:
+            while True:
+                await asyncio.sleep(LOOK_SECONDS)
+                if known := {model: revision for model, (revision, _) in self._meanings.items()}:
+                    with suppress(*OUTAGES):
+                        for model in await loop.run_in_executor(thread, self._changed, known):
+                            self.forget(model)
+        finally:
+            thread.shutdown(wait=False)
+
+    def _changed(self, known: dict[str, int]) -> list[str]:
+        with self._database.read() as session:
+            current = catalog.revisions(session)
+        return [model for model, revision in known.items() if current.get(model) != revision]
+
+    async def _locate(self, ref: Ref) -> Located:
+        def read() -> tuple[int, Located]:
+            # The revision is read first, so a change in between is noticed at the next look.
+            with self._database.read() as session:
+                revision = catalog.revisions(session, ref.model).get(ref.model, 0)
+                return revision, catalog.locate(session, ref)
+
+        forgettings = self._forgettings
+        revision, located = await run_in_threadpool(read)
+        # What was read before a change must not be remembered after it.
+        if forgettings == self._forgettings:
+            if revision > self._meanings.get(ref.model, (-1, None))[0]:
+                self._meanings[ref.model] = revision, {}
+            newest, meanings = self._meanings[ref.model]
+            if revision == newest:
+                meanings[ref.selector or ""] = meanings[str(located.version)] = located
+        return located
+
     async def _admit(self, located: Located) -> LoadedVersion:
         try:
-            loaded = await run_in_threadpool(self._load, located)
+            loaded = await run_in_threadpool(load_version, self._database, located)
         finally:
             del self._loading[located]
         self._loaded[located] = loaded
@@ -71,19 +113,16 @@ class ModelCache:
             self._bytes -= self._loaded.popitem(last=False)[1].nbytes
         return loaded
 
-    def _locate(self, ref: Ref) -> Located:
-        with self._database.read() as session:
-            return catalog.locate(session, ref)
 
-    def _load(self, located: Located) -> LoadedVersion:
-        model = load(blobs.read(self._database, located.document_blob_id))
-        return LoadedVersion(
-            located.model, located.version, Predictor(model), Encoder(model.features)
-        )
-
-
-async def _loaded(request: Request, ref: RefDep) -> LoadedVersion:
+async def _cache(request: Request) -> ModelCache:
     cache: ModelCache = request.app.state.models
+    return cache
+
+
+CacheDep = Annotated[ModelCache, Depends(_cache)]
+
+
+async def _loaded(cache: CacheDep, ref: RefDep) -> LoadedVersion:
     return await cache.get(ref)
 
 

@@ -7,9 +7,9 @@ from sqlalchemy.orm import Session, defer
 
 from service.errors import NotFound
 from service.models.refs import LATEST, LIVE, Ref
-from service.models.schemas import ModelSummary, VersionSummary, VersionView
+from service.models.schemas import AliasMove, ModelSummary, VersionSummary, VersionView
 from service.paging import Page, PageQuery, paginate
-from service.records import AliasRecord, Json, ModelRecord, VersionRecord
+from service.records import AliasMoveRecord, AliasRecord, Json, ModelRecord, VersionRecord
 
 
 class Located(NamedTuple):
@@ -79,6 +79,22 @@ def list_versions(session: Session, name: str, page: PageQuery) -> Page[VersionS
         aliases.setdefault(each.version, []).append(each.alias)
     items = [VersionSummary(**_summary(each, aliases.get(each.version, []))) for each in records]
     return Page(items=items, next=cursor)
+
+
+def alias_history(session: Session, name: str, alias: str, page: PageQuery) -> Page[AliasMove]:
+    moves = select(AliasMoveRecord).filter_by(model=name, alias=alias)
+    if not session.scalar(select(moves.exists())):
+        require_model(session, name)
+        raise NotFound(f"{name} has never had the alias '{alias}'.")
+    records, cursor = paginate(session, moves, AliasMoveRecord.number, page, descending=True)
+    items = [AliasMove.model_validate(record, from_attributes=True) for record in records]
+    return Page(items=items, next=cursor)
+
+
+def revisions(session: Session, only: str | None = None) -> dict[str, int]:
+    statement = select(ModelRecord.name, ModelRecord.revision)
+    rows = session.execute(statement.filter_by(name=only) if only else statement)
+    return {row.name: row.revision for row in rows}
 
 
 def aliases_of(session: Session, name: str, version: int) -> list[str]:

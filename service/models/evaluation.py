@@ -6,7 +6,7 @@ from core.evaluate.metrics import score_predictions
 from service.database import Database
 from service.datasets import store as datasets
 from service.models import catalog
-from service.models.cache import LoadedVersion
+from service.models.loaded import LoadedVersion
 from service.models.refs import Ref
 from service.models.schemas import Evaluation, EvaluationRequest
 from service.tables.labelled import labelled_table

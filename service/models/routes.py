@@ -1,16 +1,19 @@
 """Routes that list, make, release and delete versions."""
 
+from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from core.model.document import MAX_DOCUMENT_BYTES
 from service.bodies import JsonRoute, read_body
 from service.dependencies import DatabaseDep
 from service.models import catalog, store, versions
+from service.models.cache import CacheDep
 from service.models.refs import RefDep
 from service.models.schemas import (
+    AliasMove,
     AliasRequest,
     AliasView,
     ModelSummary,
@@ -23,6 +26,17 @@ from service.paging import Page, PageDep
 
 router = APIRouter(prefix="/v1/models", tags=["models"], route_class=JsonRoute)
 
+
+async def _forget_afterwards(request: Request, cache: CacheDep) -> AsyncIterator[None]:
+    """So that a change holds in this process before its caller hears of it."""
+    try:
+        yield
+    finally:
+        parameters = request.path_params
+        cache.forget(parameters.get("name") or parameters["ref"].partition("@")[0])
+
+
+_CHANGES = [Depends(_forget_afterwards, scope="function")]
 _DOCUMENT_BODY = {
     "description": "A model document, as GET /v1/schemas/model-document describes it.",
     "required": True,
@@ -44,7 +58,7 @@ def get_model(ref: RefDep, database: DatabaseDep) -> VersionView:
         return catalog.describe(session, ref)
 
 
-@router.delete("/{ref}", status_code=204)
+@router.delete("/{ref}", status_code=204, dependencies=_CHANGES)
 def delete_model(
     ref: RefDep,
     database: DatabaseDep,
@@ -63,7 +77,12 @@ def list_versions(name: Name, database: DatabaseDep, page: PageDep) -> Page[Vers
         return catalog.list_versions(session, name, page)
 
 
-@router.post("/{name}/versions", status_code=201, openapi_extra={"requestBody": _DOCUMENT_BODY})
+@router.post(
+    "/{name}/versions",
+    status_code=201,
+    dependencies=_CHANGES,
+    openapi_extra={"requestBody": _DOCUMENT_BODY},
+)
 async def import_model(
     name: Name,
     request: Request,
@@ -77,7 +96,7 @@ async def import_model(
     return _created(version, response)
 
 
-@router.post("/{ref}/prune", status_code=201)
+@router.post("/{ref}/prune", status_code=201, dependencies=_CHANGES)
 def prune_model(
     ref: RefDep, body: PruneRequest, response: Response, database: DatabaseDep
 ) -> VersionView:
@@ -85,7 +104,7 @@ def prune_model(
     return _created(versions.prune(database, ref, body), response)
 
 
-@router.put("/{name}/aliases/{alias}")
+@router.put("/{name}/aliases/{alias}", dependencies=_CHANGES)
 def set_alias(name: Name, alias: Name, body: AliasRequest, database: DatabaseDep) -> AliasView:
     """Point an alias at a version; with `live`, this releases or rolls back."""
     with database.write() as session:
@@ -93,11 +112,20 @@ def set_alias(name: Name, alias: Name, body: AliasRequest, database: DatabaseDep
     return AliasView(model=name, alias=alias, version=body.version)
 
 
-@router.delete("/{name}/aliases/{alias}", status_code=204)
+@router.delete("/{name}/aliases/{alias}", status_code=204, dependencies=_CHANGES)
 def delete_alias(name: Name, alias: Name, database: DatabaseDep) -> None:
     """Remove an alias, and keep its version."""
     with database.write() as session:
         store.delete_alias(session, name, alias)
+
+
+@router.get("/{name}/aliases/{alias}/history")
+def list_alias_moves(
+    name: Name, alias: Name, database: DatabaseDep, page: PageDep
+) -> Page[AliasMove]:
+    """List an alias's moves, newest first."""
+    with database.read() as session:
+        return catalog.alias_history(session, name, alias, page)
 
 
 def _created(version: VersionView, response: Response) -> VersionView:

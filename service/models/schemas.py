@@ -43,6 +43,12 @@ class AliasView(BaseModel):
     version: int
 
 
+class AliasMove(BaseModel):
+    version: int | None = Field(description="Null if the alias was removed.")
+    previous: int | None = Field(description="Null if the alias was made.")
+    moved_at: datetime
+
+
 class Evaluation(BaseModel):
     model: str
     version: int

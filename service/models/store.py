@@ -1,6 +1,7 @@
 """Writes to models: new versions, aliases and deletion.
 
-Every write first locks the model's row, so writes to one model take turns.
+Every write first raises the model's revision. That locks its row, so writes to one model take
+turns, and it tells other processes to look again at what references mean.
 """
 
 import hashlib
@@ -9,7 +10,7 @@ from io import BytesIO
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -18,7 +19,7 @@ from service.database import Database
 from service.errors import Conflict, InvalidInput, NotFound
 from service.models import catalog
 from service.models.refs import LATEST, LIVE, Ref
-from service.records import AliasRecord, Json, ModelRecord, VersionRecord
+from service.records import AliasMoveRecord, AliasRecord, Json, ModelRecord, VersionRecord
 
 if TYPE_CHECKING:  # the worker's parent publishes, and should not have to load the learners
     from core.training import Trained
@@ -72,7 +73,7 @@ def publish(
     session.add(VersionRecord(model=name, version=version, job_id=job_id, **vars(staged)))
     session.flush()
     if released:
-        session.merge(AliasRecord(model=name, alias=LIVE, version=version))
+        _move_alias(session, name, LIVE, version)
     return Published(model=name, version=version, released=released)
 
 
@@ -85,15 +86,14 @@ def set_alias(session: Session, name: str, alias: str, version: int) -> None:
         )
     _lock(session, name)
     catalog.locate(session, Ref(name, str(version)))
-    session.merge(AliasRecord(model=name, alias=alias, version=version))
+    _move_alias(session, name, alias, version)
 
 
 def delete_alias(session: Session, name: str, alias: str) -> None:
     _lock(session, name)
-    record = session.get(AliasRecord, (name, alias))
-    if record is None:
+    if session.get(AliasRecord, (name, alias)) is None:
         raise NotFound(f"{name} has no alias '{alias}'; GET /v1/models/{name}/versions shows them.")
-    session.delete(record)
+    _move_alias(session, name, alias, None)
 
 
 def delete_version(session: Session, ref: Ref) -> None:
@@ -121,8 +121,23 @@ def delete_all_versions(session: Session, ref: Ref) -> None:
             "/all_versions",
         )
     _lock(session, ref.model)
-    session.execute(delete(AliasRecord).filter_by(model=ref.model))
+    for alias in session.scalars(select(AliasRecord.alias).filter_by(model=ref.model)).all():
+        _move_alias(session, ref.model, alias, None)
     session.execute(delete(VersionRecord).filter_by(model=ref.model))
+
+
+def _move_alias(session: Session, name: str, alias: str, version: int | None) -> None:
+    """Point it at a version, or remove it, and note that in its history."""
+    record = session.get(AliasRecord, (name, alias))
+    previous = record.version if record else None
+    if version == previous:
+        return
+    session.add(AliasMoveRecord(model=name, alias=alias, version=version, previous=previous))
+    if version is None:
+        session.delete(record)
+    else:
+        session.merge(AliasRecord(model=name, alias=alias, version=version))
+    session.flush()
 
 
 def _take_number(session: Session, name: str) -> int:
@@ -130,9 +145,13 @@ def _take_number(session: Session, name: str) -> int:
     dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
     number: int = session.execute(
         dialect.insert(ModelRecord)
-        .values(name=name, last_version=1)
+        .values(name=name, last_version=1, revision=1)
         .on_conflict_do_update(
-            index_elements=[ModelRecord.name], set_={"last_version": ModelRecord.last_version + 1}
+            index_elements=[ModelRecord.name],
+            set_={
+                "last_version": ModelRecord.last_version + 1,
+                "revision": ModelRecord.revision + 1,
+            },
         )
         .returning(ModelRecord.last_version)
     ).scalar_one()
@@ -140,5 +159,7 @@ def _take_number(session: Session, name: str) -> int:
 
 
 def _lock(session: Session, name: str) -> None:
-    session.execute(select(ModelRecord.name).filter_by(name=name).with_for_update())
+    session.execute(
+        update(ModelRecord).filter_by(name=name).values(revision=ModelRecord.revision + 1)
+    )
     catalog.require_model(session, name)

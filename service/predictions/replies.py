@@ -1,6 +1,5 @@
 """Predictions as JSON, CSV or Parquet, built a column at a time."""
 
-import json
 import re
 from collections.abc import Callable
 from io import BytesIO
@@ -10,8 +9,9 @@ import polars as pl
 from fastapi import Response
 from pydantic import BaseModel, Field
 
-from core.data.spec import Label, Target, label_text
+from core.data.spec import Label, label_text
 from core.evaluate.report import Notice
+from service.models.loaded import LoadedVersion
 from service.negotiation import JSON
 from service.predictions.scoring import Scored
 
@@ -42,12 +42,12 @@ class PredictionReply(BaseModel):
     predictions: list[Prediction] = Field(description="One for each row, in order.")
 
 
-def most_rows(target: Target, media_type: str, with_bounds: bool) -> int:
+def most_rows(loaded: LoadedVersion, media_type: str, with_bounds: bool) -> int:
     """How many rows keep a reply within MAX_REPLY_BYTES, if every value is at its longest."""
-    labels = [len(_json(label_text(label)).encode()) for label in target.classes]
-    row_bytes = max(labels, default=0) + _NUMBER_BYTES * (1 + len(labels))
+    writer = loaded.json_writer
+    row_bytes = writer.longest_label + _NUMBER_BYTES * (1 + len(loaded.predictor.target.classes))
     if media_type == JSON:
-        row_bytes += len('{"prediction":,"probabilities":{}}') + sum(labels) + len(labels)
+        row_bytes += writer.bytes_of_keys
     if with_bounds:
         row_bytes += 2 * _NUMBER_BYTES + (len('"lower":"upper":') if media_type == JSON else 0)
     return MAX_REPLY_BYTES // row_bytes
@@ -55,24 +55,18 @@ def most_rows(target: Target, media_type: str, with_bounds: bool) -> int:
 
 def reply(scored: Scored, media_type: str) -> Response:
     """A table has no place for the version and the warnings, so headers carry them too."""
-    headers = {"Treeserve-Model": scored.model, "Treeserve-Version": str(scored.version)}
+    headers = {"Treeserve-Model": scored.by.name, "Treeserve-Version": str(scored.by.version)}
     if codes := sorted({warning.code for warning in scored.warnings}):
         headers["Treeserve-Warnings"] = ", ".join(codes)
     return Response(WRITERS[media_type](scored), headers=headers, media_type=media_type)
 
 
 def _as_json(scored: Scored) -> bytes:
-    classes = scored.target.classes
-    outcomes = _outcomes(scored, pl.Series([_json(label) for label in classes]))
-    parts = [pl.lit('{"prediction":'), pl.lit(outcomes)]
-    if classes:
-        shares = _probabilities(scored, [*map(label_text, classes)]).to_struct("shares")
-        parts += [pl.lit(',"probabilities":'), pl.lit(shares).struct.json_encode()]
-    for bound in _bounds(scored):
-        parts += [pl.lit(f',"{bound.name}":'), pl.lit(bound)]
-    rows = pl.select(pl.concat_str(*parts, pl.lit("}")).str.join(",").cast(pl.Binary)).item()
+    rows = scored.by.json_writer.rows(scored.predictions)
     warnings = [warning.model_dump() for warning in scored.warnings]
-    head = orjson.dumps({"model": scored.model, "version": scored.version, "warnings": warnings})
+    head = orjson.dumps(
+        {"model": scored.by.name, "version": scored.by.version, "warnings": warnings}
+    )
     return b'%b,"predictions":[%b]}' % (head[:-1], rows)
 
 
@@ -124,10 +118,6 @@ def _bounds(scored: Scored) -> list[pl.Series]:
     if bounds is None:
         return []
     return [pl.Series("lower", bounds[:, 0]), pl.Series("upper", bounds[:, 1])]
-
-
-def _json(label: Label) -> str:
-    return json.dumps(label, ensure_ascii=False)
 
 
 def _inert(text: str) -> str:

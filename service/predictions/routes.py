@@ -10,7 +10,8 @@ from service.dependencies import ExecutorDep
 from service.models.cache import LoadedDep
 from service.negotiation import JSON, preferred
 from service.predictions import replies
-from service.predictions.scoring import MAX_BODY_BYTES, ScoreOptions, score
+from service.predictions.answer import answer
+from service.predictions.scoring import MAX_BODY_BYTES, ScoreOptions
 from service.tables.reading import ReadOptions
 
 router = APIRouter(prefix="/v1/models", tags=["predictions"])
@@ -47,12 +48,4 @@ async def predict(
     """Score rows or a table, and answer in JSON, or in CSV or Parquet by `Accept`."""
     media_type = preferred(request, [*replies.WRITERS])
     body = await received_bytes(request, MAX_BODY_BYTES)
-
-    def answer() -> Response:
-        most_rows = replies.most_rows(
-            loaded.predictor.target, media_type, options.interval is not None
-        )
-        scored = score(loaded, body, reading, options, most_rows, executor)
-        return replies.reply(scored, media_type)
-
-    return await run_in_threadpool(answer)
+    return await run_in_threadpool(answer, loaded, body, media_type, reading, options, executor)

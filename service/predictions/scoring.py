@@ -10,9 +10,9 @@ from core.data.spec import Target
 from core.evaluate.report import Notice
 from core.predict.predictor import Predictions
 from service.errors import TooLarge
-from service.models.cache import LoadedVersion
+from service.models.loaded import LoadedVersion
 from service.tables.encoding import Encoded, Encoder
-from service.tables.json_rows import parse_rows
+from service.tables.json_rows import lazy_rows
 from service.tables.reading import ReadOptions, format_of, read_table
 from service.tables.totals import totals_notice
 
@@ -32,13 +32,18 @@ class ScoreOptions:
     ] = None
 
 
+_OPTION_NAMES = tuple(option.name for option in fields(ScoreOptions))
+
+
 @dataclass(frozen=True)
 class Scored:
-    model: str
-    version: int
-    target: Target
+    by: LoadedVersion
     predictions: Predictions
     warnings: list[Notice]
+
+    @property
+    def target(self) -> Target:
+        return self.by.predictor.target
 
 
 def score(
@@ -54,7 +59,7 @@ def score(
     most_rows = min(most_rows, MAX_VALUES // max(len(predictor.features), 1))
     values, warnings = _encode(loaded.encoder, body, reading, options, most_rows)
     predictions = predictor.predict(values, executor, options.interval)
-    return Scored(loaded.name, loaded.version, predictor.target, predictions, warnings)
+    return Scored(loaded, predictions, warnings)
 
 
 def _encode(
@@ -63,7 +68,7 @@ def _encode(
     lenient = options.absent == "missing"
     # JSON stays records: in a table, a field that one row lacks could not be told from a null.
     if format_of(body, reading) == "json":
-        rows = parse_rows(body, query_options=[option.name for option in fields(options)])
+        rows = lazy_rows(body, _OPTION_NAMES)
         _check_count(len(rows), most_rows)
         return encoder.records(rows, absent_as_missing=lenient, strict=options.strict)
     table = read_table(body, reading)

@@ -3,6 +3,8 @@
 Polars casts what it can; the reader sees only the distinct cells that are left over.
 """
 
+from collections.abc import Sequence
+from types import NoneType
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ import polars as pl
 
 from core.arrays import Flags, Floats, Longs
 from core.data.spec import Kind
-from service.tables.cells import CLOCK, DAY, OFFSET, BadCell, Reader, UnknownLevel
+from service.tables.cells import CLOCK, DAY, OFFSET, BadCell, Reader, UnknownLevel, read_number
 
 _NATIVE_DATE = f"^{DAY}(?:{CLOCK}{OFFSET}?)?$"
 _DATE_FORMATS = ("%F", "%FT%T%.f", "%FT%T%.f%#z", "%FT%R")
@@ -54,6 +56,23 @@ def read_column(cells: pl.Series, kind: Kind, read: Reader) -> ReadColumn:
     positions = leftovers.replace_strict(distinct, pl.Series(np.arange(len(distinct)))).to_numpy()
     values[rows] = meanings[positions]
     return ReadColumn(values, rows[bad[positions]], rows[unknown[positions]])
+
+
+def read_at_once(cells: Sequence[object], read: Reader, out: Floats) -> bool:
+    """Read JSON values without a loop over them. False if some cell needs a word of its own."""
+    types = set(map(type, cells))
+    try:
+        if read is read_number and types <= {float, int, NoneType}:
+            out[:] = np.array(cells, np.float64)
+            return not np.isinf(out).any()
+        # To a set, true is 1. Lists and objects cannot be in one.
+        if (bool in types and types & {int, float}) or types & {list, dict}:
+            return False
+        meanings = {cell: read(cell) for cell in set(cells)}
+    except (BadCell, OverflowError):
+        return False
+    out[:] = np.fromiter(map(meanings.__getitem__, cells), np.float64, len(cells))
+    return True
 
 
 def present(cells: pl.Series) -> Flags:

@@ -1,8 +1,9 @@
 """Rows as a model reads them: a float64 matrix [feature, row]. Rows count from 0."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,9 +13,12 @@ from core.data.spec import Feature
 from core.errors import InvalidInput, pointer_to
 from core.evaluate.report import Notice
 from service.tables.cells import BadCell, Reader, UnknownLevel, listed, reader_for, shown
-from service.tables.columns import column_of, read_column
+from service.tables.columns import column_of, read_at_once, read_column
 from service.tables.limits import check_shape
 from service.tables.matching import match_names, nearest_hint
+
+_CELLS_AT_ONCE = 20_000  # other requests get a turn between such parts
+_FEW_CELLS = 16
 
 
 class Encoded(NamedTuple):
@@ -29,6 +33,8 @@ class Encoder:
         self._features = features
         self._names = [feature.name for feature in features]
         self._readers = [reader_for(feature) for feature in features]
+        # With one name more, it gives a tuple even for a single feature.
+        self._cells_of: Callable[[Any], Sequence[object]] = itemgetter(*self._names, self._names[0])
 
     def records(
         self, rows: Sequence[object], *, absent_as_missing: bool = False, strict: bool = False
@@ -37,28 +43,49 @@ class Encoder:
         values = np.empty((len(self._names), len(rows)))
         unknown: defaultdict[int, list[tuple[int, object]]] = defaultdict(list)
         fields: dict[tuple[str, ...], list[str | None]] = {}
-        for row, record in enumerate(rows):
-            if not isinstance(record, dict):
-                raise not_a_record(row, record)
+        size = max(1, _CELLS_AT_ONCE // len(self._names))
+        for low in range(0, len(rows), size):
+            part = rows[low : low + size]
             try:
-                cells = [record[name] for name in self._names]
-            except KeyError:
-                if (given := tuple(record)) not in fields:
-                    fields[given] = self._fields(given, absent_as_missing, row)
-                cells = [record.get(field) for field in fields[given]]
-            for index, cell in enumerate(cells):
-                try:
-                    values[index, row] = self._readers[index](cell)
-                except BadCell as error:
-                    if strict or not isinstance(error, UnknownLevel):
-                        raise _refusal(self._features[index], row, cell, error) from None
-                    values[index, row] = np.nan
-                    unknown[index].append((row, cell))
+                cells = list(map(self._cells_of, part))
+            except (KeyError, TypeError):
+                cells = self._matched_cells(part, low, fields, absent_as_missing)
+            for index, column in zip(
+                range(len(self._names)), zip(*cells, strict=True), strict=False
+            ):
+                out, read = values[index, low : low + size], self._readers[index]
+                if len(column) >= _FEW_CELLS and read_at_once(column, read, out):
+                    continue
+                for at, cell in enumerate(column):
+                    try:
+                        out[at] = read(cell)
+                    except BadCell as error:
+                        if strict or not isinstance(error, UnknownLevel):
+                            raise _refusal(self._features[index], low + at, cell, error) from None
+                        out[at] = np.nan
+                        unknown[index].append((low + at, cell))
         notices = [
             _unknown_notice(self._names[index], found[0][0], len(found), [c for _, c in found])
             for index, found in sorted(unknown.items())
         ]
         return Encoded(values, notices)
+
+    def _matched_cells(
+        self,
+        records: Sequence[object],
+        first_row: int,
+        fields: dict[tuple[str, ...], list[str | None]],
+        absent_as_missing: bool,
+    ) -> list[Sequence[object]]:
+        """For rows that lack some exact name. `fields` remembers how each set of names matched."""
+        cells: list[Sequence[object]] = []
+        for row, record in enumerate(records, first_row):
+            if not isinstance(record, dict):
+                raise not_a_record(row, record)
+            if (given := tuple(record)) not in fields:
+                fields[given] = self._fields(given, absent_as_missing, row)
+            cells.append(list(map(record.get, fields[given])))
+        return cells
 
     def frame(
         self,

@@ -2,7 +2,8 @@
 
 import codecs
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -14,20 +15,53 @@ from service.errors import TooLarge
 from service.tables.encoding import not_a_record
 from service.tables.limits import MAX_JSON_BYTES, check_shape
 
+_LAZY_BYTES = 2**20
 _EXAMPLE = '{"rows": [{"age": 29, "sex": "female"}]}'
+
+
+class _OnlyRows(msgspec.Struct, forbid_unknown_fields=True):
+    rows: list[msgspec.Raw]
+
+
+class _LazyRows(Sequence[Any]):
+    """Rows that are parsed a slice at a time: one call for all would hold up other requests."""
+
+    def __init__(self, texts: list[msgspec.Raw]) -> None:
+        self._texts = texts
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        return _decode(msgspec.json.encode(self._texts[index]))
+
+
+def lazy_rows(data: bytes, query_options: Iterable[str]) -> Sequence[Any]:
+    if _LAZY_BYTES < len(data) <= MAX_JSON_BYTES:
+        with suppress(InvalidInput):  # any other shape, or any fault, is for `parse_rows`
+            return _LazyRows(
+                _decode(data, list[msgspec.Raw])
+                if data[:1] == b"["
+                else _decode(data, _OnlyRows).rows
+            )
+    return parse_rows(data, query_options)
+
+
+def _decode(data: bytes, kind: Any = Any) -> Any:
+    try:
+        return msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8), type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InvalidInput(
+            f"The body is not valid JSON in UTF-8 ({error}). Send one document, not JSON Lines, "
+            f"with null in place of NaN, such as {_EXAMPLE}."
+        ) from None
 
 
 def parse_rows(data: bytes, query_options: Iterable[str] = ()) -> list[Any]:
     """Other keys beside "rows" are ignored, but not options, which would be lost in silence."""
     if len(data) > MAX_JSON_BYTES:
         raise TooLarge(f"JSON may take {MAX_JSON_BYTES:,} bytes; send CSV or Parquet instead.")
-    try:
-        body = msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8))
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InvalidInput(
-            f"The body is not valid JSON in UTF-8 ({error}). Send one document, not JSON Lines, "
-            f"with null in place of NaN, such as {_EXAMPLE}."
-        ) from None
+    body = _decode(data)
     rows = body.get("rows") if isinstance(body, dict) else body
     if not isinstance(rows, list):
         raise InvalidInput(f'"rows" must be a list of objects, such as {_EXAMPLE}.', "/rows")

@@ -39,6 +39,7 @@ def test_the_least_recently_used_version_is_dropped(stored):
 
         with stored.write() as session:
             delete_all_versions(session, Ref("b"))
+        cache.forget("b")
         with pytest.raises(NotFound):
             await cache.get(Ref("b"))
 
