@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from typing import Any
 
 from fastapi import FastAPI
 
@@ -17,17 +16,21 @@ from service.jobs.watcher import JobWatcher
 from service.models import routes as model_routes
 from service.models import views as model_views
 from service.models.cache import ModelCache
+from service.openapi.document import ERRORS, TAGS, DescribedApp
+from service.openapi.page import add_docs_page
 from service.predictions import routes as prediction_routes
 from service.predictions.shortcut import PredictionShortcut
 from service.settings import Settings
 
 
 def create_app(settings: Settings) -> FastAPI:
-    app = _App(
+    app = DescribedApp(
         title="treeserve",
         summary="Train decision trees and serve their predictions.",
         version=version("treeserve"),
         lifespan=_lifespan,
+        openapi_tags=TAGS,
+        docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -39,6 +42,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.executor = ThreadPoolExecutor(settings.threads, "scoring")
     app.add_middleware(PredictionShortcut, app.state.models, app.state.executor)
     problems.add_handlers(app)
+    add_docs_page(app)
     for router in (
         health.router,
         datasets.router,
@@ -47,26 +51,8 @@ def create_app(settings: Settings) -> FastAPI:
         model_views.router,
         prediction_routes.router,
     ):
-        app.include_router(router, responses=_ERRORS)
+        app.include_router(router, responses=ERRORS)
     return app
-
-
-_ERRORS: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": problems.Problem, "description": "The request needs correcting."},
-    "5XX": {"model": problems.Problem, "description": "The server or its database failed."},
-}
-
-
-class _App(FastAPI):
-    def openapi(self) -> dict[str, Any]:
-        """FastAPI gives errors their route's media type, but ours are always problem details."""
-        schema = super().openapi()
-        content = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-        for operations in schema["paths"].values():
-            for operation in operations.values():
-                for status in _ERRORS:
-                    operation["responses"][status]["content"] = content
-        return schema
 
 
 @asynccontextmanager

@@ -30,6 +30,8 @@ class FieldError(BaseModel):
 
 
 class Problem(BaseModel):
+    """An error, as RFC 9457 problem details."""
+
     type: str = "about:blank"
     title: str
     status: int

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated, Any, Self
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from pydantic import BaseModel
 from sqlalchemy import select
 
@@ -55,7 +55,12 @@ class Dataset(BaseModel):
         )
 
 
-def _record(dataset: str, database: DatabaseDep) -> DatasetRecord:
+def _record(
+    dataset: Annotated[
+        str, Path(description="An id, or a name for its newest upload.", examples=["titanic"])
+    ],
+    database: DatabaseDep,
+) -> DatasetRecord:
     with database.read() as session:
         return store.find(session, dataset)
 

@@ -39,7 +39,11 @@ class Ref:
 
 async def _ref(
     ref: Annotated[
-        str, Path(description="`name@3`, `name@alias`, `name@latest`, or `name` for `name@live`.")
+        str,
+        Path(
+            description="`name@3`, `name@alias`, `name@latest`, or `name` for `name@live`.",
+            examples=["survival"],
+        ),
     ],
 ) -> Ref:
     return Ref.parse(ref)

@@ -62,14 +62,16 @@ class _Body(BaseModel):
 
 
 class AliasRequest(_Body):
-    version: int = Field(ge=1, le=999_999_999)
+    version: int = Field(ge=1, le=999_999_999, examples=[1])
 
 
 class PruneRequest(_Body):
-    cp: float = Field(ge=0, description="At least the `min_cp` that the tree was grown with.")
+    cp: float = Field(
+        ge=0, description="At least the `min_cp` that the tree was grown with.", examples=[0.01]
+    )
     release: bool = Field(default=False, description="Move `live` to the new version.")
 
 
 class EvaluationRequest(_Body):
-    dataset: str = Field(description="A name or an id.")
+    dataset: str = Field(description="A name or an id.", examples=["titanic"])
     weight: str | None = Field(default=None, description="A column of row weights.")

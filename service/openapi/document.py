@@ -1,0 +1,35 @@
+"""What the OpenAPI document says beyond the routes' own declarations."""
+
+from typing import Any
+
+from fastapi import FastAPI
+
+from service import problems
+
+TAGS = [
+    {"name": "datasets", "description": "Tables to train on. A dataset never changes."},
+    {"name": "jobs", "description": "Work done in the background, such as training."},
+    {
+        "name": "models",
+        "description": "Versions, their reports, and the aliases that release them.",
+    },
+    {"name": "predictions", "description": "Rows or whole tables, scored by a version."},
+    {"name": "health", "description": "Probes for whatever supervises the service."},
+]
+
+ERRORS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": problems.Problem, "description": "The request needs correcting."},
+    "5XX": {"model": problems.Problem, "description": "The server or its database failed."},
+}
+
+
+class DescribedApp(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """FastAPI gives errors their route's media type, but ours are always problem details."""
+        schema = super().openapi()
+        content = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+        for operations in schema["paths"].values():
+            for operation in operations.values():
+                for status in ERRORS:
+                    operation["responses"][status]["content"] = content
+        return schema
