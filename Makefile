@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint
+.PHONY: run test lint clients
 
 run: $(VENV)/.installed
 	$(BIN)/treeserve serve $(ARGS)
@@ -16,6 +16,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+clients: $(VENV)/.installed
+	PYTHON=$(PYTHON) VENV=$(VENV) .ci/check-clients $(ARGS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("treeserve needs Python 3.11 or newer: try make PYTHON=python3.11")'

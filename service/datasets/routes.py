@@ -55,6 +55,10 @@ class Dataset(BaseModel):
         )
 
 
+class RowPage(Page[dict[str, Any]]):
+    """Rows, each keyed by column."""
+
+
 def _record(
     dataset: Annotated[
         str, Path(description="An id, or a name for its newest upload.", examples=["titanic"])
@@ -106,14 +110,14 @@ def get_dataset(record: RecordDep) -> Dataset:
 
 
 @router.get("/{dataset}/rows")
-def list_rows(record: RecordDep, database: DatabaseDep, page: PageDep) -> Page[dict[str, Any]]:
+def list_rows(record: RecordDep, database: DatabaseDep, page: PageDep) -> RowPage:
     """Show rows as they are stored. The cursor is the number of the first row, from 0."""
     if not re.fullmatch(r"[0-9]{0,18}", page.cursor or ""):
         raise InvalidInput("The cursor is the number of a row, counted from 0.", "/cursor")
     start = min(int(page.cursor or 0), record.rows)
     end = start + page.limit
     rows = store.load_rows(database, record, start, page.limit)
-    return Page(items=rows, next=str(end) if end < record.rows else None)
+    return RowPage(items=rows, next=str(end) if end < record.rows else None)
 
 
 @router.delete("/{dataset}", status_code=204)

@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from service import problems
+from service.negotiation import JSON
 
 TAGS = [
     {"name": "datasets", "description": "Tables to train on. A dataset never changes."},
@@ -14,6 +15,7 @@ TAGS = [
         "description": "Versions, their reports, and the aliases that release them.",
     },
     {"name": "predictions", "description": "Rows or whole tables, scored by a version."},
+    {"name": "inference", "description": "The Open Inference Protocol (KServe V2)."},
     {"name": "health", "description": "Probes for whatever supervises the service."},
 ]
 
@@ -32,4 +34,13 @@ class DescribedApp(FastAPI):
             for operation in operations.values():
                 for status in ERRORS:
                     operation["responses"][status]["content"] = content
+                _name_body(operation, schema["components"]["schemas"])
         return schema
+
+
+def _name_body(operation: dict[str, Any], components: dict[str, Any]) -> None:
+    """Generators make up long names for an inline schema, but keep a component's."""
+    body = operation.get("requestBody", {}).get("content", {}).get(JSON, {})
+    if title := body.get("schema", {}).get("title"):
+        components[title] = body["schema"]
+        body["schema"] = {"$ref": f"#/components/schemas/{title}"}
