@@ -9,11 +9,14 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from service import health, problems
+from service.batches import routes as batches
 from service.database import Database
 from service.datasets import routes as datasets
+from service.inference import routes as inference
 from service.jobs import routes as jobs
 from service.jobs.watcher import JobWatcher
 from service.models import routes as model_routes
+from service.models import typed_api
 from service.models import views as model_views
 from service.models.cache import ModelCache
 from service.openapi.document import ERRORS, TAGS, DescribedApp
@@ -49,7 +52,10 @@ def create_app(settings: Settings) -> FastAPI:
         jobs.router,
         model_routes.router,
         model_views.router,
+        typed_api.router,
         prediction_routes.router,
+        batches.router,
+        inference.router,
     ):
         app.include_router(router, responses=ERRORS)
     return app

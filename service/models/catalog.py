@@ -102,6 +102,10 @@ def aliases_of(session: Session, name: str, version: int) -> list[str]:
     return [record.alias for record in records]
 
 
+def version_numbers(session: Session, name: str) -> list[int]:
+    return sorted(session.scalars(select(VersionRecord.version).filter_by(model=name)))
+
+
 def has_versions(session: Session, name: str) -> bool:
     return bool(session.scalar(select(exists().where(VersionRecord.model == name))))
 
