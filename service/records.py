@@ -75,6 +75,7 @@ class DatasetRecord(Record):
 
 class JobKind(StrEnum):
     TRAINING = "training"
+    BATCH_PREDICTION = "batch_prediction"
 
 
 class JobState(StrEnum):
@@ -105,6 +106,7 @@ class JobRecord(Record):
     done: Mapped[int] = mapped_column(default=0)
     total: Mapped[int] = mapped_column(default=0)
     result: Mapped[Json | None]
+    result_blob_id: Mapped[BlobId | None]
     error: Mapped[Json | None]
     created_at: Mapped[Timestamp]
     started_at: Mapped[datetime | None]

@@ -54,6 +54,7 @@ def upgrade() -> None:
         sa.Column("done", sa.Integer, nullable=False),
         sa.Column("total", sa.Integer, nullable=False),
         sa.Column("result", sa.JSON),
+        sa.Column("result_blob_id", WIDE_KEY, sa.ForeignKey("blobs.id"), index=True),
         sa.Column("error", sa.JSON),
         sa.Column("created_at", TIME, nullable=False),
         sa.Column("started_at", TIME),

@@ -49,6 +49,14 @@ def find(session: Session, name_or_id: str) -> DatasetRecord:
     )
 
 
+def find_for_job(session: Session, name_or_id: str, pointer: str) -> DatasetRecord:
+    """A dataset that a body names wrongly is a fault of that field, and no 404."""
+    try:
+        return find(session, name_or_id)
+    except NotFound as error:
+        raise InvalidInput(error.detail, pointer) from None
+
+
 def profile_of(record: DatasetRecord) -> Profile:
     return Profile.model_validate(record.profile)
 

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
+from service.batches.schemas import BatchResult
 from service.models.store import Published
 from service.records import JobKind, JobRecord, JobState, Json
 
@@ -39,7 +40,7 @@ class Job(BaseModel):
     progress: Progress
     attempts: int
     error: JobError | None
-    result: Published | None
+    result: Published | BatchResult | None
     timings: Timings
     request: Json = Field(description="With datasets pinned to ids and every default filled in.")
 

@@ -1,8 +1,8 @@
 """Predictions as JSON, CSV or Parquet, built a column at a time."""
 
-import re
 from collections.abc import Callable
 from io import BytesIO
+from typing import Any
 
 import orjson
 import polars as pl
@@ -11,22 +11,26 @@ from pydantic import BaseModel, Field
 
 from core.data.spec import Label, label_text
 from core.evaluate.report import Notice
+from core.predict.predictor import Predictions
+from service.errors import TooLarge
 from service.models.loaded import LoadedVersion
 from service.negotiation import JSON
-from service.predictions.scoring import Scored
+from service.predictions.kept import Kept
+from service.predictions.scoring import Scored, output_names
+from service.predictions.spreadsheets import inert
 
 CSV = "text/csv"
 PARQUET = "application/vnd.apache.parquet"
 
 MAX_REPLY_BYTES = 512 * 2**20
 _NUMBER_BYTES = 25  # the longest float64 as text, and a separator
+_CELLS_AT_ONCE = 10_000  # other requests get a turn between such parts
 
-# Where a spreadsheet may start a cell, whichever separator its locale expects, and find a formula.
-# Apostrophes already there get one more, so that two labels never become the same text.
-_FORMULA_START = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[ \"']*[=+\-@])")
+JSON_CLOSING = b"]}"
 
 
 class Prediction(BaseModel):
+    input: dict[str, Any] = Field(default_factory=dict, description="Only with `keep`.")
     prediction: Label = Field(description="A number, or a class in its own JSON type.")
     probabilities: dict[str, float] = Field(
         default_factory=dict, description="By class, spelt as in JSON. Absent for regression."
@@ -53,38 +57,77 @@ def most_rows(loaded: LoadedVersion, media_type: str, with_bounds: bool) -> int:
     return MAX_REPLY_BYTES // row_bytes
 
 
+def check_kept(kept: Kept | None, media_type: str, most_bytes: int) -> None:
+    if kept and (size := kept.text_bytes(with_names=media_type == JSON)) > most_bytes:
+        raise TooLarge(
+            f"The kept columns take about {size:,} bytes in this format, and may take "
+            f"{most_bytes:,}. Keep fewer columns, or send the rows in several calls."
+        )
+
+
 def reply(scored: Scored, media_type: str) -> Response:
+    check_kept(scored.kept, media_type, MAX_REPLY_BYTES)
+    about = headers(scored.by.name, scored.by.version, scored.warnings)
+    return Response(WRITERS[media_type](scored), headers=about, media_type=media_type)
+
+
+def headers(model: str, version: int, warnings: list[Notice]) -> dict[str, str]:
     """A table has no place for the version and the warnings, so headers carry them too."""
-    headers = {"Treeserve-Model": scored.by.name, "Treeserve-Version": str(scored.by.version)}
-    if codes := sorted({warning.code for warning in scored.warnings}):
-        headers["Treeserve-Warnings"] = ", ".join(codes)
-    return Response(WRITERS[media_type](scored), headers=headers, media_type=media_type)
+    about = {"Treeserve-Model": model, "Treeserve-Version": str(version)}
+    if codes := sorted({warning.code for warning in warnings}):
+        about["Treeserve-Warnings"] = ", ".join(codes)
+    return about
 
 
-def _as_json(scored: Scored) -> bytes:
-    rows = scored.by.json_writer.rows(scored.predictions)
+def json_opening(scored: Scored) -> bytes:
     warnings = [warning.model_dump() for warning in scored.warnings]
     head = orjson.dumps(
         {"model": scored.by.name, "version": scored.by.version, "warnings": warnings}
     )
-    return b'%b,"predictions":[%b]}' % (head[:-1], rows)
+    return head[:-1] + b',"predictions":['
 
 
-def _as_csv(scored: Scored) -> bytes:
-    labels = [
-        _inert(label) if isinstance(label, str) else label_text(label)
-        for label in scored.target.classes
-    ]
-    _table(scored, pl.Series(labels), _inert).write_csv(buffer := BytesIO())
-    return buffer.getvalue()
+def json_rows(scored: Scored) -> bytes:
+    writer, kept = scored.by.json_writer, scored.kept
+    if kept is None:
+        return writer.rows(scored.predictions)
+    parts, size = [], max(1, _CELLS_AT_ONCE // len(kept.names))
+    for low in range(0, len(scored.predictions.outcomes), size):
+        rows = slice(low, low + size)
+        part = Predictions._make(
+            None if each is None else each[rows] for each in scored.predictions
+        )
+        # Quotes within a label are escaped, so this finds only the starts of rows.
+        written = b"," + writer.rows(part).replace(b"%", b"%%")
+        template = written.replace(b',{"prediction":', b',{"input":%b,"prediction":')
+        parts.append(template[1:] % kept[rows].json_objects())
+    return b",".join(parts)
 
 
-def _as_parquet(scored: Scored) -> bytes:
+def csv_table(scored: Scored) -> pl.DataFrame:
+    labels = pl.Series([*map(label_text, scored.target.classes)], dtype=pl.String)
+    return _table(scored, labels, inert)
+
+
+def parquet_table(scored: Scored) -> pl.DataFrame:
     classes = scored.target.classes
     labels = pl.Series(classes, strict=False)
     if tuple(labels) != classes or labels.dtype == pl.Int128:  # no Parquet type holds them all
         labels = pl.Series([*map(label_text, classes)])
-    _table(scored, labels).write_parquet(buffer := BytesIO())
+    return _table(scored, labels, lambda cells: cells)
+
+
+def _as_json(scored: Scored) -> bytes:
+    return b"".join([json_opening(scored), json_rows(scored), JSON_CLOSING])
+
+
+def _as_csv(scored: Scored) -> bytes:
+    csv_table(scored).write_csv(buffer := BytesIO())
+    return buffer.getvalue()
+
+
+def _as_parquet(scored: Scored) -> bytes:
+    parquet_table(scored).write_parquet(buffer := BytesIO())
     return buffer.getvalue()
 
 
@@ -96,30 +139,16 @@ WRITERS: dict[str, Callable[[Scored], bytes]] = {
 }
 
 
-def _table(scored: Scored, labels: pl.Series, spell: Callable[[str], str] = str) -> pl.DataFrame:
-    names = [spell(f"probability_{label_text(label)}") for label in scored.target.classes]
-    shares = _probabilities(scored, names).get_columns() if names else []
-    return pl.DataFrame([_outcomes(scored, labels).alias("prediction"), *shares, *_bounds(scored)])
-
-
-def _outcomes(scored: Scored, labels: pl.Series) -> pl.Series:
-    outcomes = scored.predictions.outcomes
-    return labels.gather(outcomes) if scored.target.classes else pl.Series(outcomes)
-
-
-def _probabilities(scored: Scored, names: list[str]) -> pl.DataFrame:
-    frame = pl.DataFrame(scored.predictions.probabilities, orient="row")
-    frame.columns = names
-    return frame
-
-
-def _bounds(scored: Scored) -> list[pl.Series]:
-    bounds = scored.predictions.bounds
-    if bounds is None:
-        return []
-    return [pl.Series("lower", bounds[:, 0]), pl.Series("upper", bounds[:, 1])]
-
-
-def _inert(text: str) -> str:
-    """Put an apostrophe before what a spreadsheet would run."""
-    return _FORMULA_START.sub("'", text)
+def _table(
+    scored: Scored, labels: pl.Series, spell: Callable[[pl.Series], pl.Series]
+) -> pl.DataFrame:
+    outcomes, probabilities, bounds = scored.predictions
+    names = output_names(scored.target, bounds is not None)
+    columns = [spell(labels).gather(outcomes) if scored.target.classes else pl.Series(outcomes)]
+    for numbers in (probabilities, bounds):
+        if numbers is not None:
+            columns += pl.DataFrame(numbers, orient="row").get_columns()
+    if scored.kept:
+        names[:0] = scored.kept.names
+        columns[:0] = map(spell, scored.kept.flat_columns())
+    return pl.DataFrame([*map(pl.Series.alias, columns, spell(pl.Series(names)))])

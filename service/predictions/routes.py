@@ -29,13 +29,13 @@ _ROWS = {
     "example": {"rows": [{"pclass": 1, "sex": "female", "age": 29}]},
 }
 _BODY = {"required": True, "content": {JSON: _ROWS, "application/octet-stream": _FILE}}
-_TABLES = {replies.CSV: {"schema": {"type": "string"}}, replies.PARQUET: _FILE}
+TABLE_REPLIES = {replies.CSV: {"schema": {"type": "string"}}, replies.PARQUET: _FILE}
 
 
 @router.post(
     "/{ref}/predict",
     response_model=replies.PredictionReply,
-    responses={200: {"content": _TABLES}},
+    responses={200: {"content": TABLE_REPLIES}},
     openapi_extra={"requestBody": _BODY},
 )
 async def predict(

@@ -6,14 +6,15 @@ from typing import Annotated, Literal
 
 from fastapi import Query
 
-from core.data.spec import Target
+from core.data.spec import Target, label_text
 from core.evaluate.report import Notice
 from core.predict.predictor import Predictions
 from service.errors import TooLarge
 from service.models.loaded import LoadedVersion
+from service.predictions.kept import Kept, check_names, fields_for
 from service.tables.encoding import Encoded, Encoder
 from service.tables.json_rows import lazy_rows
-from service.tables.reading import ReadOptions, format_of, read_table
+from service.tables.reading import ReadOptions, as_written, format_of, read_table
 from service.tables.totals import totals_notice
 
 MAX_BODY_BYTES = 512 * 2**20
@@ -30,6 +31,9 @@ class ScoreOptions:
         float | None,
         Query(ge=0.5, le=0.99, description="Add bounds at this level. Regression forests only."),
     ] = None
+    keep: Annotated[
+        list[str] | None, Query(description="A column to copy to the output. May be repeated.")
+    ] = None
 
 
 _OPTION_NAMES = tuple(option.name for option in fields(ScoreOptions))
@@ -40,10 +44,17 @@ class Scored:
     by: LoadedVersion
     predictions: Predictions
     warnings: list[Notice]
+    kept: Kept | None = None
 
     @property
     def target(self) -> Target:
         return self.by.predictor.target
+
+
+def output_names(target: Target, with_bounds: bool) -> list[str]:
+    """The columns of predictions as a table."""
+    shares = [f"probability_{label_text(label)}" for label in target.classes]
+    return ["prediction", *shares, *(["lower", "upper"] if with_bounds else [])]
 
 
 def score(
@@ -57,26 +68,33 @@ def score(
     """`most_rows` is as many as the reply can hold."""
     predictor = loaded.predictor
     most_rows = min(most_rows, MAX_VALUES // max(len(predictor.features), 1))
-    values, warnings = _encode(loaded.encoder, body, reading, options, most_rows)
+    if options.keep:
+        check_names(options.keep, output_names(predictor.target, options.interval is not None))
+    (values, warnings), kept = _encode(loaded.encoder, body, reading, options, most_rows)
     predictions = predictor.predict(values, executor, options.interval)
-    return Scored(loaded, predictions, warnings)
+    return Scored(loaded, predictions, warnings, kept)
 
 
 def _encode(
     encoder: Encoder, body: bytes, reading: ReadOptions, options: ScoreOptions, most_rows: int
-) -> Encoded:
+) -> tuple[Encoded, Kept | None]:
     lenient = options.absent == "missing"
     # JSON stays records: in a table, a field that one row lacks could not be told from a null.
     if format_of(body, reading) == "json":
         rows = lazy_rows(body, _OPTION_NAMES)
         _check_count(len(rows), most_rows)
-        return encoder.records(rows, absent_as_missing=lenient, strict=options.strict)
+        encoded = encoder.records(rows, absent_as_missing=lenient, strict=options.strict)
+        return encoded, Kept.from_records(options.keep, rows) if options.keep else None
     table = read_table(body, reading)
     _check_count(table.frame.height, most_rows)
     values, notices = encoder.frame(table.frame, absent_as_missing=lenient, strict=options.strict)
     if totals := totals_notice(table.frame):
         notices.append(totals)
-    return Encoded(values, table.notices + notices)
+    kept = None
+    if options.keep:
+        given = fields_for(options.keep, table.frame.columns, "The table")
+        kept = Kept.from_frame(options.keep, as_written(body, reading, table, given), given)
+    return Encoded(values, table.notices + notices), kept
 
 
 def _check_count(rows: int, most_rows: int) -> None:

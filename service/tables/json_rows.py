@@ -91,6 +91,7 @@ def to_series(cells: list[Any]) -> tuple[pl.Series, bool]:
         return pl.Series(cells, dtype=pl.Boolean), False
     if types & {list, dict}:
         return pl.Series(cells, dtype=pl.Object), False
-    if types <= {int, float} and max(abs(cell or 0) for cell in cells) < 2**53:
+    exact_below = 2**53 if float in types else 2**63
+    if types <= {int, float} and max(map(abs, filter(None, cells)), default=0) < exact_below:
         return pl.Series(cells, dtype=pl.Float64 if float in types else pl.Int64), False
     return pl.Series([None if cell is None else label_text(cell) for cell in cells]), False

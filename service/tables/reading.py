@@ -68,6 +68,24 @@ def read_table(data: bytes, options: ReadOptions) -> RawTable:
             return _read_csv(data, "\t" if options.separator == "tab" else options.separator)
 
 
+def as_written(
+    data: bytes, options: ReadOptions, table: RawTable, names: list[str]
+) -> pl.DataFrame:
+    """Some columns of `table` in the file's own types, which reading Parquet makes plainer."""
+    if format_of(data, options) != "parquet":
+        return table.frame
+    header = [*pl.read_parquet_schema(io.BytesIO(data))]
+    positions = {_name_at(position, name): position for position, name in enumerate(header)}
+    columns = (pl.scan_parquet(io.BytesIO(data)).select(pl.nth(positions[name])) for name in names)
+    return pl.DataFrame(
+        [c.collect().to_series().alias(n) for c, n in zip(columns, names, strict=True)]
+    )
+
+
+def _name_at(position: int, name: str) -> str:
+    return composed(name) or f"Unnamed: {position}"
+
+
 def _read_csv(data: bytes, separator: str | None) -> RawTable:
     for start, cause in _UNREAD_FILES.items():
         if data.startswith(start):
@@ -152,7 +170,7 @@ def _assembled(
 ) -> RawTable:
     """Name the unnamed columns as pandas does, and drop those of them that are empty."""
     kept = {
-        position: composed(name) or f"Unnamed: {position}"
+        position: _name_at(position, name)
         for position, (name, cells) in enumerate(zip(header, columns, strict=True))
         if name.strip() or _has_cells(cells)
     }

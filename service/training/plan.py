@@ -6,7 +6,6 @@ from core.data.folds import check_fold_count
 from core.data.spec import Feature, Target
 from core.errors import InvalidInput, pointer_to
 from service.datasets import store
-from service.errors import NotFound
 from service.records import DatasetRecord
 from service.tables.cells import listed, shown
 from service.tables.labelled import require_columns
@@ -34,7 +33,7 @@ Columns = dict[str, ColumnProfile]
 
 def resolve(session: Session, request: TrainingRequest) -> TrainingRequest:
     """The result names datasets by id, and can be submitted again to give the same model."""
-    dataset = _dataset(session, request.dataset, "/dataset")
+    dataset = store.find_for_job(session, request.dataset, "/dataset")
     columns = columns_of(dataset)
     _check_names(request, columns)
     given = {name: request.columns.get(name, ColumnOptions()) for name in columns}
@@ -61,7 +60,7 @@ def resolve(session: Session, request: TrainingRequest) -> TrainingRequest:
     )
     rows = _training_rows(plan, columns, dataset.rows)
     if isinstance(plan.validation, ByDataset):
-        test = _dataset(session, plan.validation.dataset, "/validation/dataset")
+        test = store.find_for_job(session, plan.validation.dataset, "/validation/dataset")
         _check_test_dataset(plan, target, columns, columns_of(test))
         plan.validation = ByDataset(dataset=test.id)
     if target.classes or target.task == "regression":
@@ -71,13 +70,6 @@ def resolve(session: Session, request: TrainingRequest) -> TrainingRequest:
 
 def columns_of(dataset: DatasetRecord) -> Columns:
     return {column.name: column for column in store.profile_of(dataset).columns}
-
-
-def _dataset(session: Session, name_or_id: str, pointer: str) -> DatasetRecord:
-    try:
-        return store.find(session, name_or_id)
-    except NotFound as error:
-        raise InvalidInput(error.detail, pointer) from None
 
 
 def _validation(request: TrainingRequest) -> ValidationRequest:

@@ -2,7 +2,10 @@
 
 from sqlalchemy.orm import Session
 
+from service.batches.results import attach as attach_file
 from service.models.store import Published, StagedVersion, publish
+
+__all__ = ["attach_file", "publish_version"]
 
 
 def publish_version(

@@ -8,13 +8,15 @@ from collections.abc import Callable
 from functools import partial
 
 from core.tasks import Tasks
+from service.batches.run import run as run_batch
+from service.batches.schemas import BatchPlan
 from service.database import Database
 from service.jobs.queue import Finish
 from service.models.store import stage
 from service.records import JobKind, Json
 from service.training.request import TrainingRequest
 from service.training.run import run
-from service.worker.finishes import publish_version
+from service.worker.finishes import attach_file, publish_version
 
 
 def _train(database: Database, body: Json, tasks: Tasks) -> Finish:
@@ -23,4 +25,11 @@ def _train(database: Database, body: Json, tasks: Tasks) -> Finish:
     return partial(publish_version, request.model, staged, request.release)
 
 
-WORK: dict[str, Callable[[Database, Json, Tasks], Finish]] = {JobKind.TRAINING: _train}
+def _predict(database: Database, body: Json, tasks: Tasks) -> Finish:
+    return partial(attach_file, *run_batch(database, BatchPlan.model_validate(body), tasks))
+
+
+WORK: dict[str, Callable[[Database, Json, Tasks], Finish]] = {
+    JobKind.TRAINING: _train,
+    JobKind.BATCH_PREDICTION: _predict,
+}

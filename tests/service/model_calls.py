@@ -1,5 +1,6 @@
 """Short ways to get a model into a server, by training or from a written document."""
 
+import io
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -15,6 +16,11 @@ def refused(response, status=422):
     """The problem's detail."""
     assert response.headers["content-type"] == "application/problem+json", response.text
     return ok(response, status)["detail"]
+
+
+def parquet(frame):
+    frame.write_parquet(buffer := io.BytesIO())
+    return buffer.getvalue()
 
 
 def train(client, name, table, **request):

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from service.predictions.replies import CSV, PARQUET
-from tests.service.model_calls import import_stump, ok, refused
+from tests.service.model_calls import import_stump, ok, parquet, refused
 
 LOW = {"prediction": "low", "probabilities": {"low": 0.75, "high": 0.25}}
 HIGH = {"prediction": "high", "probabilities": {"low": 0.25, "high": 0.75}}
@@ -22,11 +22,6 @@ def predict(client, name):
         return client.post(path, content=content, headers={"Accept": accept})
 
     return post
-
-
-def parquet(frame):
-    frame.write_parquet(buffer := io.BytesIO())
-    return buffer.getvalue()
 
 
 def test_every_form_of_body_gives_the_same_predictions(client, name, predict):

@@ -1,0 +1,1 @@
+"""Scoring a stored dataset as a job, whose result is a file."""
