@@ -15,7 +15,7 @@ from service.inference.schemas import Datatype, ModelMetadata, RequestedOutput, 
 from service.models.loaded import LoadedVersion
 from service.negotiation import JSON
 from service.predictions import replies
-from service.predictions.scoring import MAX_VALUES, ScoreOptions, _check_count
+from service.predictions.scoring import ScoreOptions, check_count, row_limit
 from service.tables.cells import listed, shown
 
 
@@ -40,8 +40,7 @@ def inference(
 ) -> bytes:
     request, predictor = parse_request(text), loaded.predictor
     count = request.inputs[0].shape[0]
-    most_rows = replies.most_rows(loaded, JSON, False)
-    _check_count(count, min(most_rows, MAX_VALUES // len(predictor.features)))
+    check_count(count, row_limit(loaded, replies.most_rows(loaded, JSON, False)))
     outputs = _chosen(_outputs(predictor.target, count), request.outputs)
     values, notices = loaded.encoder.records(
         rows_of(request.inputs, binary, predictor.features),

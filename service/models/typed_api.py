@@ -1,5 +1,6 @@
 """An OpenAPI document for one version's predict call, from which typed clients are generated."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -91,14 +92,23 @@ def _prediction(target: Target) -> Schema:
 
 def _choices(labels: tuple[Label, ...]) -> list[Schema]:
     """Generators take enums only of all strings or all integers, so other labels stand apart."""
-    choices: list[Schema] = [
-        {"type": name, "enum": members}
-        for kind, name in ((str, "string"), (int, "integer"))
-        if (members := [label for label in labels if type(label) is kind])
-    ]
+    choices: list[Schema] = []
+    if texts := [label for label in labels if type(label) is str]:
+        choices.append({"type": "string", "enum": texts, "x-enum-varnames": _member_names(texts)})
+    if integers := [label for label in labels if type(label) is int]:
+        choices.append({"type": "integer", "enum": integers})
     if any(type(label) is bool for label in labels):
         choices.append({"type": "boolean"})
     return choices + [{"const": label} for label in labels if type(label) is float]
+
+
+def _member_names(texts: list[str]) -> list[str]:
+    """Distinct names for an enum's members: left to a generator, "A+" and "A-" both become A."""
+    names = ["_".join(re.findall("[A-Z0-9]+", text.upper())) for text in texts]
+    names = [name if name[:1].isalpha() else f"VALUE_{name}".rstrip("_") for name in names]
+    if len({name.replace("_", "") for name in names}) == len(names):
+        return names
+    return [f"{name}_{position}" for position, name in enumerate(names)]
 
 
 def _example(feature: Feature) -> Label | None:

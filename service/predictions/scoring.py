@@ -67,7 +67,7 @@ def score(
 ) -> Scored:
     """`most_rows` is as many as the reply can hold."""
     predictor = loaded.predictor
-    most_rows = min(most_rows, MAX_VALUES // max(len(predictor.features), 1))
+    most_rows = row_limit(loaded, most_rows)
     if options.keep:
         check_names(options.keep, output_names(predictor.target, options.interval is not None))
     (values, warnings), kept = _encode(loaded.encoder, body, reading, options, most_rows)
@@ -82,11 +82,11 @@ def _encode(
     # JSON stays records: in a table, a field that one row lacks could not be told from a null.
     if format_of(body, reading) == "json":
         rows = lazy_rows(body, _OPTION_NAMES)
-        _check_count(len(rows), most_rows)
+        check_count(len(rows), most_rows)
         encoded = encoder.records(rows, absent_as_missing=lenient, strict=options.strict)
         return encoded, Kept.from_records(options.keep, rows) if options.keep else None
     table = read_table(body, reading)
-    _check_count(table.frame.height, most_rows)
+    check_count(table.frame.height, most_rows)
     values, notices = encoder.frame(table.frame, absent_as_missing=lenient, strict=options.strict)
     if totals := totals_notice(table.frame):
         notices.append(totals)
@@ -97,7 +97,11 @@ def _encode(
     return Encoded(values, table.notices + notices), kept
 
 
-def _check_count(rows: int, most_rows: int) -> None:
+def row_limit(loaded: LoadedVersion, most_in_reply: int) -> int:
+    return min(most_in_reply, MAX_VALUES // max(len(loaded.predictor.features), 1))
+
+
+def check_count(rows: int, most_rows: int) -> None:
     if rows > most_rows:
         raise TooLarge(
             f"The body has {rows:,} rows, but one call to this model takes {most_rows:,} with a "

@@ -1,7 +1,7 @@
 import pytest
 from jsonschema import Draft202012Validator
 
-from tests.service.model_calls import ok, stump
+from tests.service.model_calls import import_stump, ok, stump
 
 ODD = 'größe/年 "~$ref" {a}'
 
@@ -39,3 +39,10 @@ def test_the_example_and_real_replies_fit_the_document(client, name, classes):
     warned["predictions"][0]["prediction"] = "another"
     assert not replies.is_valid(warned)
     validator(document, "Problem").validate(ok(client.post(path, json={"rows": [{}]}), 422))
+
+
+def test_labels_that_differ_only_in_punctuation_get_distinct_names(client, name):
+    import_stump(client, name, classes=("A+", "A-"))
+    schemas = ok(client.get(f"/v1/models/{name}/openapi.json"))["components"]["schemas"]
+    assert schemas["Prediction"]["properties"]["prediction"]["x-enum-varnames"] == ["A_0", "A_1"]
+    assert schemas["Row"]["properties"]["colour"]["anyOf"][0]["x-enum-varnames"] == ["RED", "BLUE"]
