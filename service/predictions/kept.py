@@ -55,7 +55,9 @@ class Kept:
         return total + with_names * len(self.columns[0]) * len(msgspec.json.encode(self.names))
 
     def json_objects(self) -> tuple[bytes, ...]:
-        lists = [cells if isinstance(cells, list) else cells.to_list() for cells in self.columns]
+        lists = [
+            cells if isinstance(cells, list) else _json_values(cells) for cells in self.columns
+        ]
         records = map(dict, map(zip, repeat(self.names), zip(*lists, strict=True)))
         return tuple(map(msgspec.json.encode, records))
 
@@ -69,7 +71,7 @@ class Kept:
 def check_names(names: Sequence[str], outputs: Collection[str]) -> None:
     if len(set(names)) < len(names):
         raise InvalidInput(f"keep repeats a column ({listed(names, 10)}); name each once.", "/keep")
-    if clashes := [name for name in names if name in outputs]:
+    if clashes := sorted(set(names).intersection(outputs)):
         raise InvalidInput(
             f"{listed(clashes)} cannot be kept, since the output has a column of that name. "
             "Rename it in the input, or leave it out of keep.",
@@ -105,6 +107,15 @@ def _matched_cells(names: Sequence[str], records: Sequence[Any], first_row: int)
         if (given := tuple(record)) not in fields:
             fields[given] = fields_for(names, given, f"Row {row}")
         yield map(record.get, fields[given])
+
+
+def _json_values(cells: pl.Series) -> list[Any]:
+    """Times are spelt by polars, since Python's own hold fewer years and digits."""
+    if isinstance(cells.dtype, pl.Datetime):
+        cells = cells.dt.to_string("%FT%T%.f" + ("%:z" if cells.dtype.time_zone else ""))
+    elif isinstance(cells.dtype, pl.Duration):
+        cells = cells.dt.total_seconds(fractional=True)
+    return cells.to_list()
 
 
 def _text_bytes(cells: pl.Series | list[Any]) -> int:

@@ -151,4 +151,6 @@ def _table(
     if scored.kept:
         names[:0] = scored.kept.names
         columns[:0] = map(spell, scored.kept.flat_columns())
-    return pl.DataFrame([*map(pl.Series.alias, columns, spell(pl.Series(names)))])
+    table = pl.DataFrame([cells.alias(str(position)) for position, cells in enumerate(columns)])
+    table.columns = spell(pl.Series(names)).to_list()
+    return table

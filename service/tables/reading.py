@@ -76,10 +76,9 @@ def as_written(
         return table.frame
     header = [*pl.read_parquet_schema(io.BytesIO(data))]
     positions = {_name_at(position, name): position for position, name in enumerate(header)}
-    columns = (pl.scan_parquet(io.BytesIO(data)).select(pl.nth(positions[name])) for name in names)
-    return pl.DataFrame(
-        [c.collect().to_series().alias(n) for c, n in zip(columns, names, strict=True)]
-    )
+    frame = pl.read_parquet(io.BytesIO(data), columns=[positions[name] for name in names])
+    frame.columns = names
+    return frame
 
 
 def _name_at(position: int, name: str) -> str:

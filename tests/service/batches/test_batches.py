@@ -8,7 +8,7 @@ from service import blobs
 from service.batches.files import MEDIA_TYPES
 from service.database import Database
 from service.settings import Settings
-from tests.service.model_calls import import_stump, ok, parquet, refused
+from tests.service.model_calls import import_stump, ok, parquet, refused, train
 
 TABLE = "id,x,colour\n=a,1,red\nb,20,green\n"
 
@@ -48,6 +48,17 @@ def test_the_file_holds_what_predict_answers(client, name, submit, file_format):
         assert pl.read_parquet(file.content).equals(pl.read_parquet(reply.content))
     else:
         assert file.content == reply.content
+
+
+def test_a_forest_gives_the_intervals_that_predict_does(client, name):
+    table = pl.DataFrame({"x": np.arange(500) % 50, "y": np.sqrt(np.arange(500))}).write_csv()
+    trained = train(client, name, table, target="y", learner={"method": "forest", "trees": 30})
+    path, body = f"/v1/models/{name}@{trained['version']}", {"dataset": name, "interval": 0.9}
+    job = ok(client.post(f"{path}/batch-predictions?wait=170", json=body), 202)
+    accept = {"Accept": "text/csv"}
+    reply = client.post(f"{path}/predict?interval=0.9", content=table, headers=accept)
+    assert reply.text.startswith("prediction,lower,upper\n")
+    assert client.get(job["result"]["url"]).text == reply.text
 
 
 def test_a_job_is_pinned_and_a_retry_finds_it_after_a_release(client, name, submit):

@@ -52,7 +52,8 @@ def test_parquet_columns_keep_their_types(predict):
     _, first, _ = csv.reader(io.StringIO(predict(body, *kept.columns, accept=CSV).text))
     assert first[2:6] == ["2024-01-31", "-90.0", "-1.50", "'=a"]
     first = ok(predict(body, *kept.columns))["predictions"][0]["input"]
-    assert (first["^id.*$"], first["at"]) == (2**62 + 1, "2024-01-31T00:00:00Z")
+    assert (first["^id.*$"], first["at"]) == (2**62 + 1, "2024-01-31T00:00:00+00:00")
+    assert first["took"] == -90
 
 
 def test_kept_text_is_never_a_formula_and_numbers_stay(predict):
