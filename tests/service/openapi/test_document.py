@@ -7,11 +7,14 @@ from jsonschema import Draft202012Validator
 PUBLISHED_IDS = {
     "health": "check_live check_ready",
     "datasets": "upload_dataset list_datasets get_dataset delete_dataset list_rows",
-    "jobs": "submit_job list_jobs get_job follow_job cancel_job",
+    "jobs": "submit_job list_jobs get_job follow_job cancel_job download_job_result "
+    "delete_job_result",
     "models": "list_models get_model delete_model list_versions import_model prune_model "
     "set_alias delete_alias list_alias_moves get_document get_document_schema get_tree "
-    "get_rules evaluate_model",
-    "predictions": "predict",
+    "get_rules evaluate_model get_model_openapi",
+    "predictions": "predict submit_batch_prediction",
+    "inference": "get_server_metadata check_server_live check_server_ready get_model_metadata "
+    "get_version_metadata check_model_ready check_version_ready infer infer_with_version",
 }
 
 
