@@ -1,6 +1,7 @@
 """The peer of the serving benchmark: scikit-learn's forest under onnxruntime, behind FastAPI.
 
-It is as lean as it can be: no validation, orjson both ways, and scoring on the event loop.
+Neither route validates anything, and both score on the event loop. `/usual` leaves JSON to FastAPI;
+`/lean` does it with orjson.
 """
 
 import numpy as np
@@ -50,13 +51,22 @@ _for_few, _for_many = _session(1), _session(2)
 app = FastAPI()
 
 
-@app.post("/")
-async def predict(request: Request) -> Response:
-    rows = orjson.loads(await request.body())["rows"]
+@app.post("/lean")
+async def lean(request: Request) -> Response:
+    reply = _predict(orjson.loads(await request.body())["rows"])
+    return Response(orjson.dumps(reply), media_type="application/json")
+
+
+@app.post("/usual", response_model=None)
+async def usual(request: Request) -> object:
+    return _predict((await request.json())["rows"])
+
+
+def _predict(rows: list[dict[str, object]]) -> object:
     session = _for_few if len(rows) < 100 else _for_many
     labels, shares = session.run(None, {"X": _matrix(rows)})
     predictions = [
         {"prediction": label, "probabilities": dict(zip(_classes, each, strict=True))}
         for label, each in zip(labels.tolist(), shares.tolist(), strict=True)
     ]
-    return Response(orjson.dumps({"predictions": predictions}), media_type="application/json")
+    return {"predictions": predictions}

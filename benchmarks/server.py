@@ -33,12 +33,14 @@ class Server:
         self._environment = os.environ | database | environment
         self.client = httpx.Client(base_url=f"http://127.0.0.1:{self._port}", timeout=None)
 
-    def start(self) -> float:
+    def start(self, *options: str) -> float:
         """Return the seconds until the server is ready."""
         command = [Path(sys.executable).with_name("treeserve"), "serve", f"--port={self._port}"]
         started = time.perf_counter()
         with self._log.open("ab") as log:
-            self.process = subprocess.Popen(command, env=self._environment, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                [*command, *options], env=self._environment, stdout=log, stderr=log
+            )
         while self.process.poll() is None and time.perf_counter() - started < READY_TIMEOUT_SECONDS:
             with suppress(httpx.TransportError):
                 if self.client.get("/health/ready").is_success:

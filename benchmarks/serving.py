@@ -40,18 +40,36 @@ _MILLISECONDS = {"us": 1e-3, "ms": 1.0, "s": 1e3}
 
 
 @app.command()
-def rate(seconds: int = 5) -> None:
+def rate(seconds: int = 2) -> None:
     """Requests per second and p99, for one row and for 1,000."""
-    heading("Rows", "treeserve", "p99", "FastAPI + onnxruntime", "p99", "Ratio")
+    heading("Rows", "treeserve", "Usual peer", "Ratio", "Lean peer", "Ratio")
     with _serving() as server, _peer() as peer:
-        for rows, connections in ((1, 16), (1000, 4)):
-            ours, theirs = (
-                _load(url, _records(rows), seconds, connections) for url in (_url(server), peer)
-            )
-            cells = (f"{rate:,.0f}/s | {p99:.1f} ms" for rate, p99 in (ours, theirs))
-            row(rows, *cells, f"{ours[0] / theirs[0]:.1f}x")
         size = psutil.Process(server.process.pid).memory_info().rss
-    print(f"\nThe API process then held {size / 1e6:.0f} MB.")
+        urls = _url(server), f"{peer}usual", f"{peer}lean"
+        for rows, connections in ((1, 16), (1000, 4)):
+            # Taking turns, and keeping each one's best, evens out a noisy machine.
+            runs = [
+                [_load(url, _records(rows), seconds, connections) for url in urls] for _ in range(3)
+            ]
+            ours, usual, lean = (max(each) for each in zip(*runs, strict=True))
+            cells = [f"{rate:,.0f}/s, p99 {p99:.1f} ms" for rate, p99 in (ours, usual, lean)]
+            ratios = [f"{ours[0] / theirs[0]:.1f}x" for theirs in (usual, lean)]
+            row(rows, cells[0], cells[1], ratios[0], cells[2], ratios[1])
+    print(f"\nIdle, with the model loaded, the API process held {size / 1e6:.0f} MB.")
+
+
+@app.command()
+def processes(most: int = 2, seconds: int = 3) -> None:
+    """Requests per second as API processes are added. wrk takes a share of the cores too."""
+    heading("Processes", "1 row", "100 rows")
+    with _serving() as server:
+        for count in range(1, most + 1):
+            server.stop()
+            server.start(f"--processes={count}")
+            time.sleep(3)  # the first process is ready before the others
+            _load(_url(server), _records(1), seconds, 32)  # each loads the model
+            rates = (_load(_url(server), _records(rows), seconds, 32)[0] for rows in (1, 100))
+            row(count, *(f"{each:,.0f}/s" for each in rates))
 
 
 @app.command()
@@ -122,7 +140,7 @@ def _peer() -> Iterator[str]:
     try:
         for _ in range(600):
             with suppress(httpx.TransportError):
-                httpx.post(url, content=_records(1)).raise_for_status()
+                httpx.post(f"{url}lean", content=_records(1)).raise_for_status()
                 break
             time.sleep(0.1)
         yield url
@@ -157,7 +175,14 @@ def _load(url: str, body: bytes, seconds: int, connections: int) -> tuple[float,
             'wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"\n'
             f'wrk.body = io.open("{body_file}"):read("*a")\n'
         )
-        options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--latency", f"-s{script}"]
+        options = [
+            "-t1",
+            f"-c{connections}",
+            f"-d{seconds}s",
+            "--latency",
+            "--timeout=30s",
+            f"-s{script}",
+        ]
         output = subprocess.check_output(["wrk", *options, url], text=True)
     p99 = re.search(r"99%\s+([\d.]+)(\w+)", output)
     if "Non-2xx" in output or "Socket errors" in output or p99 is None:

@@ -22,7 +22,6 @@ from service.models.cache import ModelCache
 from service.openapi.document import ERRORS, TAGS, DescribedApp
 from service.openapi.page import add_docs_page
 from service.predictions import routes as prediction_routes
-from service.predictions.shortcut import PredictionShortcut
 from service.settings import Settings
 
 
@@ -43,7 +42,6 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.watcher = JobWatcher(app.state.database, app.state.models.forget)
     # Shared, so that large batches at the same time take no more threads than one does.
     app.state.executor = ThreadPoolExecutor(settings.threads, "scoring")
-    app.add_middleware(PredictionShortcut, app.state.models, app.state.executor)
     problems.add_handlers(app)
     add_docs_page(app)
     for router in (

@@ -7,6 +7,7 @@ import sys
 import uvicorn
 
 from service.app import create_app
+from service.predictions.shortcut import PredictionShortcut
 from service.settings import Settings
 
 GRACE_SECONDS = 5
@@ -25,7 +26,7 @@ def run(descriptor: int) -> None:
             await super().shutdown(sockets)
 
     config = uvicorn.Config(
-        app,
+        PredictionShortcut(app, app.state.models, app.state.executor),
         log_config=None,
         access_log=False,
         proxy_headers=False,

@@ -8,6 +8,7 @@ import numpy as np
 
 from core.arrays import Floats, Longs
 from core.data.spec import Feature, Target
+from core.kernels import kernel
 from core.model.intervals import Intervals
 from core.model.thresholds import Thresholds
 from core.model.tree import Tree
@@ -19,6 +20,16 @@ MAX_TREES = 100_000
 
 # Classes this close are level, and the earlier one wins whatever the rounding.
 _LEVEL = 1e-12
+
+
+@kernel
+def _first_best(merit: Floats, chosen: Longs) -> None:
+    for row in range(len(merit)):
+        best, chosen[row] = merit[row, 0], 0
+        for label in range(merit.shape[1]):
+            best = max(best, merit[row, label])
+        for label in range(merit.shape[1] - 1, -1, -1):
+            chosen[row] = label if merit[row, label] >= best - _LEVEL else chosen[row]
 
 
 @dataclass(frozen=True)
@@ -36,12 +47,11 @@ class Decision:
 
     def choose(self, probabilities: Floats) -> Longs:
         """The class with the lowest expected cost."""
-        if self.costs is None and probabilities.shape[1] == 2:  # numpy is slow along short rows
-            return (probabilities[:, 1] - _LEVEL > probabilities[:, 0]).astype(np.int64)
         merit = probabilities
         if self.costs is not None:
             merit = -np.einsum("rt,tp->rp", probabilities, self.costs / self.costs.max())
-        chosen: Longs = (merit >= merit.max(axis=1, keepdims=True) - _LEVEL).argmax(axis=1)
+        chosen = np.empty(len(merit), np.int64)
+        _first_best(np.ascontiguousarray(merit), chosen)
         return chosen
 
     def losses(self, predicted: Longs, classes: int) -> Floats:

@@ -8,6 +8,8 @@ from core.arrays import Floats, Longs
 from core.model.model import Decision, Model
 from core.model.tree import ClassLeaves, Tree, node_totals
 
+_PLAIN = Decision()
+
 
 class Predictions(NamedTuple):
     outcomes: Floats | Longs  # numbers, or indexes of classes
@@ -27,7 +29,7 @@ def from_means(means: Floats, classes: int) -> Predictions:
     """From a forest's [row, column] mean outputs. Two classes have one column, for the second."""
     if not classes:
         return Predictions(means[:, 0], None)
-    return _decide(Decision(), _both(1 - means[:, 0], means[:, 0]) if classes == 2 else means)
+    return _decide(_PLAIN, _both(1 - means[:, 0], means[:, 0]) if classes == 2 else means)
 
 
 def from_scores(scores: Floats, classes: int) -> Predictions:
@@ -36,13 +38,15 @@ def from_scores(scores: Floats, classes: int) -> Predictions:
         return Predictions(scores[:, 0], None)
     if classes == 2:
         odds = np.exp(np.clip(scores[:, 0], -700, 700))
-        return _decide(Decision(), _both(1 / (1 + odds), odds / (1 + odds)))
+        return _decide(_PLAIN, _both(1 / (1 + odds), odds / (1 + odds)))
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return _decide(Decision(), Decision().probabilities(odds))
+    return _decide(_PLAIN, _PLAIN.probabilities(odds))
 
 
 def _both(first: Floats, second: Floats) -> Floats:
-    return np.column_stack([first, second])
+    both = np.empty((len(first), 2))  # column_stack is slow for a single row
+    both[:, 0], both[:, 1] = first, second
+    return both
 
 
 def _decide(decision: Decision, probabilities: Floats) -> Predictions:

@@ -14,13 +14,14 @@ from core.model.routing import find_leaves
 from core.predict.layout import join, lay_out
 from core.predict.predictions import Predictions, from_means, from_scores, node_predictions
 from core.predict.sweep import FEWEST_ROWS, Sweeper, can_sweep, sweep_trees
-from core.predict.walk import Walkers, add_trees
+from core.predict.walk import Walkers, add_trees, add_trees_by_row
 
 __all__ = ["Predictions", "Predictor"]
 
 # Rows that pass through all the trees together. Few keep their codes in the processor's cache;
 # many spread the cost of fetching a large tree.
 _LEAST_ROWS, _MOST_ROWS = 8192, 32_768
+_FEW_ROWS = 4
 _WORTH_A_THREAD = 200_000  # steps down a tree, or their equal
 
 
@@ -108,14 +109,17 @@ class _Ensemble:
             sums, codes = np.zeros(shape, order="F"), coding.encode(values, rows, "F")
             sweep_trees(layout, codes.T, coding.code_counts, sums.T, Sweeper.new())
             sums = np.ascontiguousarray(sums)  # so that rows add up as they do after a walk
+        elif interval is None and len(rows) <= _FEW_ROWS:
+            sums = np.zeros(shape)
+            add_trees_by_row(layout, coding.encode(values, rows), sums, Walkers.new())
         else:
             sums, codes = np.zeros(shape), coding.encode(values, rows)
             ruler = self._intervals.ruler if self._intervals else Ruler(0.0, 0.0)
             add_trees(layout, codes, sums, squares, ruler, Walkers.new())
         if self._baseline is not None:
             return from_scores(sums + self._baseline, self._classes)
-        predictions = from_means(sums / self._trees, self._classes)
+        predictions = from_means(np.divide(sums, self._trees, out=sums), self._classes)
         if interval is None or self._intervals is None:
             return predictions
-        bounds = self._intervals.bounds(sums[:, 0] / self._trees, squares / self._trees, interval)
+        bounds = self._intervals.bounds(sums[:, 0], squares / self._trees, interval)
         return predictions._replace(bounds=bounds)

@@ -127,3 +127,30 @@ def add_trees(
                 slot = walkers.slot[row]
                 spread = parts_of(layout.slots[layout.start[tree] + slot])[2] * ruler.unit
                 squares[low + row] += (output[slot] - ruler.centre) ** 2 + spread**2
+
+
+@kernel
+def add_trees_by_row(layout: Layout, codes: Codes, sums: Floats, walkers: Walkers) -> None:
+    """As `add_trees`, for a row or a few: it is then the trees that go in step."""
+    slot, moving = walkers
+    for row in range(len(codes)):
+        for low in range(0, len(layout.markers), BLOCK):
+            start = layout.start[low : min(low + BLOCK, len(layout.markers))]
+            for tree in range(len(start)):
+                slot[tree], moving[tree] = 0, tree
+            count = np.uint64(len(start))
+            while count:
+                kept = np.uint64(0)
+                for at in range(count):
+                    lane = moving[at]
+                    slots, before = layout.slots[start[lane] :], slot[lane]
+                    after = _step(slots, before, codes, np.uint64(row), int64(ANY_MARKERS))
+                    slot[lane], moving[kept] = after, lane
+                    kept += np.uint64(after != before)
+                count = kept
+            for tree in range(len(start)):
+                output = layout.output[start[tree] + slot[tree]]
+                if len(layout.shares.label):
+                    add_shares(layout.shares, output, sums[row])
+                else:
+                    sums[row, (low + tree) % sums.shape[1]] += output

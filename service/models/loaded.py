@@ -30,7 +30,7 @@ class LoadedVersion:
 
 def load_version(database: Database, located: Located) -> LoadedVersion:
     predictor = Predictor(load(blobs.read(database, located.document_blob_id)))
-    for rows in (1, 64):  # any kernel that must be compiled is so now, and not on the event loop
+    for rows in (1, 8, 64):  # any kernel that must be compiled is so now, and not on the event loop
         predictor.predict(np.full((len(predictor.features), rows), np.nan))
     encoder, writer = Encoder(predictor.features), JsonWriter(predictor.target)
     return LoadedVersion(located.model, located.version, predictor, encoder, writer)

@@ -11,8 +11,6 @@ from contextlib import suppress
 from fastapi.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from core.errors import InvalidInput
-from service.errors import Refusal
 from service.models.cache import ModelCache
 from service.models.loaded import LoadedVersion
 from service.negotiation import JSON
@@ -42,7 +40,7 @@ class PredictionShortcut:
         loaded = self._cache.ready(ref[1], ref[2] or "")
         if loaded and messages[-1]["type"] == "http.request":
             body, reply = b"".join([message["body"] for message in messages]), None
-            with suppress(InvalidInput, Refusal):
+            with suppress(Exception):  # the route meets it again, and knows how to answer
                 arguments = loaded, body, JSON, *_DEFAULTS, self._executor
                 quick = _is_quick(loaded, body)
                 reply = answer(*arguments) if quick else await run_in_threadpool(answer, *arguments)

@@ -59,6 +59,8 @@ def is_missing(cell: object) -> bool:
 def read_number(cell: object) -> float:
     if type(cell) is float and not math.isinf(cell):
         return cell
+    if type(cell) is int and cell.bit_length() < 1000:
+        return float(cell)
     if is_missing(cell):
         return math.nan
     if isinstance(cell, str) and _NUMBER.fullmatch(text := cell.strip()):

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
-from operator import itemgetter
+from contextlib import suppress
+from operator import call, itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +40,10 @@ class Encoder:
     def records(
         self, rows: Sequence[object], *, absent_as_missing: bool = False, strict: bool = False
     ) -> Encoded:
+        if len(rows) == 1:
+            with suppress(KeyError, TypeError, BadCell):  # which the general way explains
+                only = map(call, self._readers, self._cells_of(rows[0]))
+                return Encoded(np.array([*only]).reshape(-1, 1), [])
         check_shape(len(rows), len(self._names))
         values = np.empty((len(self._names), len(rows)))
         unknown: defaultdict[int, list[tuple[int, object]]] = defaultdict(list)

@@ -81,5 +81,10 @@ def assert_scores_as_its_trees_say(model, values):
         outcomes, probabilities, _ = Predictor(model).predict(values, executor)
     fast = outcomes[:, None] if probabilities is None else probabilities
     assert np.allclose(fast, slow_predictions(model, values), rtol=1e-11, atol=1e-12)
-    alone = Predictor(model).predict(values[:, 5:6].copy())
-    assert np.array_equal(alone.outcomes, outcomes[5:6])
+    predictor = Predictor(model)
+    for count in (1, 3, 20):  # each way of scoring gives the same bits
+        few = predictor.predict(values[:, 5 : 5 + count].copy())
+        assert np.array_equal(few.outcomes, outcomes[5 : 5 + count])
+        assert probabilities is None or np.array_equal(
+            few.probabilities, probabilities[5 : 5 + count]
+        )

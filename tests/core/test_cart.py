@@ -219,3 +219,9 @@ def test_parameters_that_do_not_suit_are_named(options, pointer):
     with pytest.raises(InvalidInput) as caught:
         fit(random_table(0, 40, 2, 0), Cart(**options))
     assert caught.value.pointer == pointer
+
+
+def test_a_tree_without_a_split_says_so():
+    trained = fit(random_table(0, 300, 2, 0), Cart())
+    assert trained.report.warnings == []
+    assert [each.code for each in prune_again(trained.pruning, 1.0).report.warnings] == ["no_split"]
