@@ -44,7 +44,11 @@ def rate(seconds: int = 2) -> None:
     """Requests per second and p99, for one row and for 1,000."""
     heading("Rows", "treeserve", "Usual peer", "Ratio", "Lean peer", "Ratio")
     with _serving() as server, _peer() as peer:
-        size = psutil.Process(server.process.pid).memory_info().rss
+        sizes = [psutil.Process(server.process.pid).memory_info().rss / 1e6]
+        server.stop()
+        server.start()
+        server.call("POST", PATH, content=_records(1))
+        sizes.append(psutil.Process(server.process.pid).memory_info().rss / 1e6)
         urls = _url(server), f"{peer}usual", f"{peer}lean"
         for rows, connections in ((1, 16), (1000, 4)):
             # Taking turns, and keeping each one's best, evens out a noisy machine.
@@ -55,7 +59,7 @@ def rate(seconds: int = 2) -> None:
             cells = [f"{rate:,.0f}/s, p99 {p99:.1f} ms" for rate, p99 in (ours, usual, lean)]
             ratios = [f"{ours[0] / theirs[0]:.1f}x" for theirs in (usual, lean)]
             row(rows, cells[0], cells[1], ratios[0], cells[2], ratios[1])
-    print(f"\nIdle, with the model loaded, the API process held {size / 1e6:.0f} MB.")
+    print("\nThe API process: {:.0f} MB after an upload, {:.0f} MB after a restart.".format(*sizes))
 
 
 @app.command()

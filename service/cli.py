@@ -40,15 +40,15 @@ def serve(
 ) -> None:
     """Migrate, then run the API and a worker."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwinds, and so stops the children
-    listener = _listen(host, port)
+    listener, *others = _listen(host, port, processes)
     migrate()
     address = f"[{host}]" if ":" in host else host
     log.info("Serving on http://%s:%d; Ctrl-C stops", address, listener.getsockname()[1])
     with ExitStack() as children:
         if not no_worker:
             children.enter_context(kept_running(WORKER))
-        for _ in range(processes - 1):
-            children.enter_context(kept_running(API, [listener.fileno()]))
+        for other in others:
+            children.enter_context(kept_running(API, [other.fileno()]))
         from service import server
 
         server.run(listener.detach())
@@ -103,7 +103,8 @@ def _settings() -> Settings:
         _fail(f"TREESERVE_{str(first['loc'][0]).upper()} is not valid: {reason}.")
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int, count: int) -> list[socket.socket]:
+    """A socket for each process: from a shared one, whichever woke first would take all callers."""
     try:
         address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
     except ValueError:
@@ -115,7 +116,12 @@ def _listen(host: str, port: int) -> socket.socket:
         )
     family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
     try:
-        return socket.create_server((str(address), port), family=family)
+        alone = socket.create_server((str(address), port), family=family)
+        if count == 1:
+            return [alone]
+        with alone:  # it has shown that the port is free, which shared sockets would not
+            place = alone.getsockname()[:2]
+        return [socket.create_server(place, family=family, reuse_port=True) for _ in range(count)]
     except OSError as error:
         reason = os.strerror(error.errno or 0)
         _fail(f"cannot listen on {host} port {port}: {reason}. Choose another --port or --host.")
