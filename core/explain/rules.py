@@ -130,6 +130,7 @@ class _TreeReader:
         if not 0 <= index < len(model.trees):
             raise InvalidInput(f"Trees count from 0 to {len(model.trees) - 1}.", "/tree")
         self.model, self.tree = model, model.trees[index]
+        self._subject = _subject(model, index)
         self._entries = 0
         self._spend(len(self.tree.nodes.right) * (10 + 2 * len(model.target.classes)))
         self._totals = node_totals(self.tree)
@@ -187,8 +188,7 @@ class _TreeReader:
             right = summary.counts[label_text(summary.prediction)]
             outcome = f"{_quoted(summary.prediction)} ({right:.10g}/{summary.weight:.10g})"
         premise = " and ".join(condition.text for condition in conditions)
-        verb = "+=" if self.model.combine == "sum" else "="
-        conclusion = f"{_quoted(self.model.target.name)} {verb} {outcome}"
+        conclusion = f"{self._subject} {outcome}"
         text = f"if {premise} then {conclusion}" if conditions else f"always {conclusion}"
         self._spend(len(text) // 16)
         return Rule(**vars(summary), conditions=conditions, text=text)
@@ -236,6 +236,16 @@ class _TreeReader:
                     )
         self._spend(sum(2 + len(condition.text) // 8 for condition in conditions))
         return conditions
+
+
+def _subject(model: Model, tree: int) -> str:
+    """What a leaf of this tree sets, or adds to."""
+    name, classes = _quoted(model.target.name), model.target.classes
+    if model.combine != "sum":
+        return f"{name} ="
+    if not classes:
+        return f"{name} +="
+    return f"score of {_quoted(classes[tree % len(classes) if len(classes) > 2 else 1])} +="
 
 
 def _printable(feature: Feature, threshold: float) -> float | str:

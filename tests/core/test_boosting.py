@@ -9,6 +9,7 @@ from core.data.folds import hold_out
 from core.errors import InvalidInput
 from core.evaluate.metrics import score
 from core.evaluate.validation import OwnRows
+from core.explain.rules import rules_text
 from core.learners.boosting.learner import Boosting
 from core.model.document import decode, encode
 from core.predict.predictor import Predictor
@@ -164,6 +165,12 @@ def test_missing_values_and_levels_find_their_side():
         outcomes = odd_one | np.isnan(values)
         model = fit(one_feature(values, outcomes), learner).model
         assert Predictor(model).predict(values[None]).outcomes == pytest.approx(outcomes * 1.0)
+
+
+@pytest.mark.parametrize(("classes", "subject"), [(0, "y"), (2, "score of c1"), (3, "score of c2")])
+def test_a_rule_names_the_score_that_it_adds_to(classes, subject):
+    model = fit(random_table(0, 200, classes, 0), Boosting(trees=3, early_stopping=False)).model
+    assert all(f"then {subject} += " in rule for rule in rules_text(model, 2).splitlines())
 
 
 def test_classes_that_part_perfectly_stay_finite():
