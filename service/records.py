@@ -120,7 +120,7 @@ class ModelRecord(Record):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     last_version: Mapped[int]
-    revision: Mapped[int] = mapped_column(_WIDE_KEY)  # rises with every change to its references
+    revision: Mapped[int] = mapped_column(_WIDE_KEY, default=1)  # rises with every change
 
 
 class VersionRecord(Record):

@@ -145,7 +145,7 @@ def _take_number(session: Session, name: str) -> int:
     dialect = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
     number: int = session.execute(
         dialect.insert(ModelRecord)
-        .values(name=name, last_version=1, revision=1)
+        .values(name=name, last_version=1)
         .on_conflict_do_update(
             index_elements=[ModelRecord.name],
             set_={
