@@ -36,6 +36,11 @@ class Target:
     task: Task
     classes: tuple[Label, ...] = ()
 
+    @property
+    def score_count(self) -> int:
+        """The numbers that an ensemble adds up per row. Two classes need one, for the second."""
+        return len(self.classes) if len(self.classes) > 2 else 1
+
 
 def label_text(label: Label) -> str:
     """Spell a label as a JSON key: `lived`, `1`, `true`."""

@@ -61,8 +61,7 @@ def _baseline(document: Document[msgspec.Raw], trees: int) -> Floats | None:
     if document.combine != "sum":
         require(not document.baseline, "/baseline", "Only a sum has a baseline.")
         return None
-    classes = len(document.target.classes)
-    scores = classes if classes > 2 else 1
+    scores = document.target.score_count
     require_length(document.baseline, scores, "/baseline", "score")
     require(trees % scores == 0, "/trees", f"Expected a multiple of {scores} trees, not {trees}.")
     return np.array(document.baseline)

@@ -89,6 +89,7 @@ class _Ensemble:
         self._layout = join(laid_out, len(model.trees))
         self._can_sweep = can_sweep(self._layout, self._coding)
         self._trees, self._classes = len(model.trees), len(model.target.classes)
+        self._score_count = model.target.score_count
         steps = self._trees if self._can_sweep else int(self._layout.usual_depth.sum())
         self.work_per_row = steps + 3 * len(model.features)
         self._baseline, self._intervals = model.baseline, model.intervals
@@ -102,7 +103,7 @@ class _Ensemble:
         return -(-rows // parts)
 
     def score(self, values: Floats, rows: range, interval: float | None) -> Predictions:
-        shape = len(rows), self._classes if self._classes > 2 else 1
+        shape = len(rows), self._score_count
         squares = np.zeros(0 if interval is None else len(rows))
         layout, coding = self._layout, self._coding
         if self._can_sweep and interval is None and len(rows) >= FEWEST_ROWS:

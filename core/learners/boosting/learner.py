@@ -85,7 +85,7 @@ class Boosting(Ensemble):
             raise InvalidInput(detail, "/learner/loss")
         if self.quantile is not None and loss != "quantile":
             raise InvalidInput('A quantile needs "loss": "quantile".', "/learner/quantile")
-        most_rounds = MAX_TREES // (classes if classes > 2 else 1)
+        most_rounds = MAX_TREES // target.score_count
         trees = self.trees or min(2000 if self.early_stopping else 200, most_rounds)
         if trees > most_rounds:
             detail = f"With a tree for each class in a round, there can be {most_rounds:,} rounds."

@@ -30,7 +30,7 @@ class Votes:
         self._table, self._classes, self._trees = table, len(table.target.classes), 0
         self._ruler, self._centre = ruler, 0.0 if self._classes else ruler.centre
         self._variances = np.zeros(len(table))  # summed over the trees that did not see the row
-        shape = len(table), self._classes if self._classes > 2 else 1
+        shape = len(table), table.target.score_count
         self._tally = _Tally(np.zeros(shape), np.zeros(shape), *np.zeros((3, len(table))))
 
     def add(self, tree: Studied) -> float | None:
