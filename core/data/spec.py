@@ -7,10 +7,13 @@ from typing import Literal
 Label = bool | int | float | str
 Kind = Literal["numeric", "categorical", "ordered", "date"]
 Task = Literal["classification", "regression"]
+DecimalMark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 MAX_FEATURES = 20_000
 MAX_LEVELS = 50_000
 MAX_CLASSES = 1_000
+MAX_MARKERS = 100
 # Squares of sums of such values, as split gains need, still fit in a float64.
 MAX_MAGNITUDE = 1e50
 

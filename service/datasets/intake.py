@@ -1,6 +1,5 @@
 """From an uploaded file to a stored table and its profile."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 import polars as pl
@@ -9,10 +8,10 @@ from pydantic import BaseModel
 from core.data.spec import MAX_CLASSES
 from core.errors import InvalidInput
 from core.evaluate.report import Notice
-from service.tables.cells import folded, is_missing, listed, number_in, shown
+from service.tables.cells import is_missing, listed, number_in, shown
 from service.tables.columns import column_of
-from service.tables.levels import merged_notice
-from service.tables.profile import ColumnProfile, flag_reason, profile_column
+from service.tables.decisions import decisions
+from service.tables.profile import ColumnProfile, profile_column
 from service.tables.reading import RawTable
 from service.tables.totals import totals_notice
 
@@ -49,7 +48,7 @@ def take_in(table: RawTable) -> tuple[list[pl.Series], Profile]:
     if totals and any(column.kind == "numeric" for column in columns):
         raise InvalidInput(totals.detail)
     warnings = [*table.notices, *_header_notices(columns)]
-    warnings += [notice for column in columns for notice in _notices(column)]
+    warnings += [notice for column in columns for notice in decisions(column)]
     return stored, Profile(columns=columns, warnings=warnings)
 
 
@@ -82,23 +81,3 @@ def _is_named_like_a_cell(column: ColumnProfile) -> bool:
         or (column.kind == "date" and name[0].isdigit())
         or name in [*(column.levels or ()), *examples]
     )
-
-
-def _notices(column: ColumnProfile) -> Iterator[Notice]:
-    def notice(code: str, detail: str) -> Notice:
-        return Notice(code=code, detail=f"{shown(column.name)} {detail}.", column=column.name)
-
-    if column.flag:
-        yield notice(column.flag, f"{flag_reason(column.flag)}, so it is no feature by default")
-    if column.invalid:
-        yield notice("invalid_cells", f"cannot be used as it is: {column.invalid}")
-    if column.merged:
-        yield merged_notice(column.name, column.merged)
-    if column.codes:
-        yield notice("codes", "has leading zeros, so it is read as categories, not as numbers")
-    if column.kind == "categorical":
-        by_case = defaultdict(list)
-        for level in column.levels or ():
-            by_case[folded(str(level))].append(level)
-        if apart := next((levels for levels in by_case.values() if len(levels) > 1), None):
-            yield notice("spellings_kept", f"has short codes that stay apart: {listed(apart)}")

@@ -13,6 +13,7 @@ from fastapi import Query
 
 from core.errors import InvalidInput
 from core.evaluate.report import Notice
+from service.tables.cell_options import CellOptions
 from service.tables.cells import composed, listed, shown
 from service.tables.columns import is_date
 from service.tables.delimited import read_delimited
@@ -33,7 +34,7 @@ _UNREAD_FILES = {
 
 
 @dataclass
-class ReadOptions:
+class ReadOptions(CellOptions):
     format: Annotated[Format | None, Query(description="By default the content decides.")] = None
     separator: Annotated[
         Literal[",", ";", "|", "tab"] | None,
@@ -45,6 +46,7 @@ class RawTable(NamedTuple):
     frame: pl.DataFrame
     quoted: frozenset[str]  # columns that the format itself calls text, so that "1" is not 1
     notices: list[Notice]
+    semicolons: bool = False  # they separate cells where the comma is the decimal mark
 
 
 def format_of(data: bytes, options: ReadOptions) -> Format:

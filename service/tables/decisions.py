@@ -1,0 +1,29 @@
+"""What was decided about a column, in words."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from core.evaluate.report import Notice
+from service.tables.cells import folded, listed, shown
+from service.tables.levels import merged_notice
+from service.tables.profile import ColumnProfile, flag_reason
+
+
+def decisions(column: ColumnProfile) -> Iterator[Notice]:
+    def notice(code: str, detail: str) -> Notice:
+        return Notice(code=code, detail=f"{shown(column.name)} {detail}.", column=column.name)
+
+    if column.flag:
+        yield notice(column.flag, f"{flag_reason(column.flag)}, so it is no feature by default")
+    if column.invalid:
+        yield notice("invalid_cells", f"cannot be used as it is: {column.invalid}")
+    if column.merged:
+        yield merged_notice(column.name, column.merged)
+    if column.codes:
+        yield notice("codes", "has leading zeros, so it is read as categories, not as numbers")
+    if column.kind == "categorical":
+        by_case = defaultdict(list)
+        for level in column.levels or ():
+            by_case[folded(str(level))].append(level)
+        if apart := next((levels for levels in by_case.values() if len(levels) > 1), None):
+            yield notice("spellings_kept", f"has short codes that stay apart: {listed(apart)}")
