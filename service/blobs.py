@@ -4,7 +4,8 @@ A blob is written chunk by chunk, and counts once a record refers to it. The res
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import IO
 
 import zstandard
@@ -17,6 +18,7 @@ from service.records import BlobRecord, ChunkRecord, Record
 
 CHUNK_BYTES = 4 * 2**20
 GRACE_SECONDS = 600  # how long a writer has between its last chunk and its record
+_DELETED = "The data was deleted while it was being read."
 
 
 class CorruptBlob(Exception):
@@ -41,18 +43,14 @@ def store(database: Database, source: IO[bytes], compress: bool) -> int:
 
 def chunks(database: Database, blob_id: int) -> Iterator[bytes]:
     """The stored bytes in order. No connection is held between chunks."""
-    deleted = NotFound("The data was deleted while it was being read.")
     with database.read() as session:
         blob = session.get(BlobRecord, blob_id)
     if blob is None:
-        raise deleted
+        raise NotFound(_DELETED)
     digest = hashlib.sha256()
     for position in range(1, blob.chunks + 1):
-        with database.read() as session:
-            chunk = session.get(ChunkRecord, (blob_id, position))
-        if chunk is None:
-            raise deleted
-        data = zstandard.decompress(chunk.data) if blob.compressed else chunk.data
+        stored = _chunk(database, blob_id, position)
+        data = zstandard.decompress(stored) if blob.compressed else stored
         digest.update(data)
         # Before the last chunk leaves, so that a corrupt download is also a short one.
         if position == blob.chunks and digest.hexdigest() != blob.sha256:
@@ -62,6 +60,27 @@ def chunks(database: Database, blob_id: int) -> Iterator[bytes]:
 
 def read(database: Database, blob_id: int) -> bytes:
     return b"".join(chunks(database, blob_id))
+
+
+def read_spans(
+    database: Database, blob_id: int, spans: Iterable[tuple[int, int]]
+) -> Iterator[bytes]:
+    """The bytes at each (offset, size) of an uncompressed blob, for the caller to verify."""
+    chunk = lru_cache(1)(lambda index: memoryview(_chunk(database, blob_id, index + 1)))
+    for offset, size in spans:
+        end = offset + size
+        yield b"".join(
+            chunk(start // CHUNK_BYTES)[max(offset - start, 0) : end - start]
+            for start in range(offset - offset % CHUNK_BYTES, end, CHUNK_BYTES)
+        )
+
+
+def _chunk(database: Database, blob_id: int, position: int) -> bytes:
+    with database.read() as session:
+        chunk = session.get(ChunkRecord, (blob_id, position))
+    if chunk is None:
+        raise NotFound(_DELETED)
+    return chunk.data
 
 
 def sweep(database: Database, grace_seconds: float = GRACE_SECONDS) -> int:

@@ -1,6 +1,6 @@
 """Request bodies, read within a limit and whatever their Content-Type says."""
 
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Coroutine
 from typing import IO, Any
 
 from fastapi import Request, Response
@@ -12,6 +12,7 @@ from core.errors import InvalidInput
 from service.errors import TooLarge
 
 MAX_JSON_BYTES = 2 * 2**20
+_BLOCK_BYTES = 2**20
 
 
 async def stream_body(request: Request, limit: int) -> AsyncIterator[bytes]:
@@ -26,14 +27,26 @@ async def stream_body(request: Request, limit: int) -> AsyncIterator[bytes]:
         yield piece
 
 
+async def stream_blocks(request: Request, limit: int) -> AsyncGenerator[bytes, None]:
+    """The body in blocks that are large enough to be worth handing to a thread."""
+    pieces, size = [], 0
+    async for piece in stream_body(request, limit):
+        pieces.append(piece)
+        size += len(piece)
+        if size >= _BLOCK_BYTES:
+            yield b"".join(pieces)
+            pieces, size = [], 0
+    yield b"".join(pieces)
+
+
 async def read_body(request: Request, limit: int) -> bytes:
     return b"".join([piece async for piece in stream_body(request, limit)])
 
 
 async def save_body(request: Request, limit: int, file: IO[bytes]) -> None:
     """Write the body to a file, and leave that flushed and rewound."""
-    async for piece in stream_body(request, limit):
-        await run_in_threadpool(file.write, piece)
+    async for block in stream_blocks(request, limit):
+        await run_in_threadpool(file.write, block)
     await run_in_threadpool(file.seek, 0)
 
 

@@ -2,7 +2,7 @@
 
 from core.errors import InvalidInput
 
-__all__ = ["Conflict", "InvalidInput", "NotFound", "Refusal", "TooLarge"]
+__all__ = ["Conflict", "InvalidInput", "NotFound", "Refusal", "TooLarge", "Unavailable"]
 
 
 class Refusal(Exception):
@@ -23,3 +23,7 @@ class Conflict(Refusal):
 
 class TooLarge(Refusal):
     status = 413
+
+
+class Unavailable(Refusal):
+    status = 503

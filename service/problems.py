@@ -1,5 +1,6 @@
 """Every error as RFC 9457 problem details."""
 
+import errno
 import logging
 import reprlib
 from collections.abc import Mapping, Sequence
@@ -57,6 +58,7 @@ def add_handlers(app: FastAPI) -> None:
     app.exception_handler(ClientDisconnect)(_disconnected)
     for outage in OUTAGES:
         app.exception_handler(outage)(_outage)
+    app.exception_handler(OSError)(_disk_full)
     app.exception_handler(Exception)(_bug)
 
 
@@ -89,6 +91,14 @@ async def _outage(_: Request, error: Exception) -> Response:
     log.warning("The database is unavailable: %s", reason_for(error))
     detail = "The database is unavailable; try again shortly."
     return problem(503, detail, headers={"Retry-After": "1"})
+
+
+async def _disk_full(_: Request, error: OSError) -> Response:
+    if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        raise error
+    log.error("A temporary file could not be written: %s", error)
+    detail = "The server has no room for a temporary file. Free some, or point TMPDIR elsewhere."
+    return problem(507, detail)
 
 
 async def _bug(_: Request, __: Exception) -> Response:

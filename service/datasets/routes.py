@@ -4,10 +4,10 @@ import re
 from datetime import datetime
 from typing import Annotated, Any, Self
 
-from anyio import CapacityLimiter, to_thread
+from anyio import CapacityLimiter, from_thread, to_thread
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from pydantic import BaseModel
-from sqlalchemy import select
+from starlette.requests import ClientDisconnect
 
 from core.errors import InvalidInput
 from core.evaluate.report import Notice
@@ -15,7 +15,7 @@ from service.datasets import store
 from service.datasets.uploads import received_file
 from service.dependencies import DatabaseDep, SettingsDep
 from service.names import Name
-from service.paging import Page, PageDep, paginate
+from service.paging import Page, PageDep
 from service.records import DatasetRecord
 from service.tables.profile import Column
 from service.tables.reading import ReadOptions
@@ -24,6 +24,7 @@ router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
 # Parsing takes several times a file's size in memory, so further uploads wait on disk.
 _PARSERS = CapacityLimiter(2)
+_PAGE_CELLS = 500_000
 _FILE = {"type": "string", "format": "binary"}
 _FORM = {"type": "object", "required": ["file"], "properties": {"file": _FILE}}
 _BODY = {
@@ -82,9 +83,15 @@ async def upload_dataset(
     name: Annotated[Name | None, Query()] = None,
 ) -> Dataset:
     """Store a table and describe its columns."""
+
+    def check_connected() -> None:
+        if from_thread.run(request.is_disconnected):
+            raise ClientDisconnect
+
     async with received_file(request, settings.max_upload_bytes) as file:
         dataset = await to_thread.run_sync(
-            lambda: Dataset.of(store.create(database, name, file, options)), limiter=_PARSERS
+            lambda: Dataset.of(store.create(database, name, file, options, check_connected)),
+            limiter=_PARSERS,
         )
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return dataset
@@ -95,11 +102,8 @@ def list_datasets(
     database: DatabaseDep, page: PageDep, name: Annotated[Name | None, Query()] = None
 ) -> Page[Dataset]:
     """List datasets, newest first."""
-    datasets = select(DatasetRecord)
-    if name:
-        datasets = datasets.where(DatasetRecord.name == name)
     with database.read() as session:
-        records, cursor = paginate(session, datasets, DatasetRecord.number, page, descending=True)
+        records, cursor = store.page_of(session, name, page)
     return Page(items=[Dataset.of(record) for record in records], next=cursor)
 
 
@@ -115,8 +119,9 @@ def list_rows(record: RecordDep, database: DatabaseDep, page: PageDep) -> RowPag
     if not re.fullmatch(r"[0-9]{0,18}", page.cursor or ""):
         raise InvalidInput("The cursor is the number of a row, counted from 0.", "/cursor")
     start = min(int(page.cursor or 0), record.rows)
-    end = start + page.limit
-    rows = store.load_rows(database, record, start, page.limit)
+    count = min(page.limit, _PAGE_CELLS // len(record.profile["columns"]))
+    end = start + count
+    rows = store.load_rows(database, record, start, count)
     return RowPage(items=rows, next=str(end) if end < record.rows else None)
 
 

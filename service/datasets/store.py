@@ -1,37 +1,46 @@
-"""Datasets in the database: a record with the profile, and the cells as a Parquet blob."""
+"""Datasets in the database: a record with the profile, and the cells as a blob of parts."""
 
 import reprlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import zlib
+from collections.abc import Callable, Sequence
 from tempfile import TemporaryFile
 from typing import IO
 
 import polars as pl
 from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, load_only
 
 from core.errors import InvalidInput
 from service import blobs
 from service.database import Database
-from service.datasets.intake import Profile, take_in
+from service.datasets.intake import Profile
+from service.datasets.parsing import parse
+from service.datasets.parts import Part
 from service.errors import Conflict, NotFound
 from service.names import is_name
+from service.paging import PageQuery, paginate
 from service.records import DatasetRecord, JobRecord, JobState
-from service.tables.reading import ReadOptions, read_table
+from service.tables.reading import ReadOptions
+
+_PAGE_COLUMNS = 10_000
 
 
 def create(
-    database: Database, name: str | None, upload: IO[bytes], options: ReadOptions
+    database: Database,
+    name: str | None,
+    upload: IO[bytes],
+    options: ReadOptions,
+    check_wanted: Callable[[], None] = lambda: None,
 ) -> DatasetRecord:
-    columns, profile = take_in(read_table(upload.read(), options))
-    # Stored by position, so that no name can mean a pattern to polars.
-    frame = pl.DataFrame([cells.alias(str(position)) for position, cells in enumerate(columns)])
-    with TemporaryFile() as file:
-        frame.write_parquet(file, compression="zstd", compression_level=1, statistics=False)
+    """`check_wanted` raises if the upload has been abandoned."""
+    with TemporaryFile() as file:  # unnamed, so that a killed process leaves nothing behind
+        profile, parts = parse(upload, options, file, check_wanted)
+        check_wanted()
         file.seek(0)
         blob_id = blobs.store(database, file, compress=False)
+    rows = sum(part.rows for part in parts)
     record = DatasetRecord(
-        name=name, rows=frame.height, profile=profile.model_dump(mode="json"), blob_id=blob_id
+        name=name, rows=rows, profile=profile | {"parts": parts}, blob_id=blob_id
     )
     with database.write() as session:
         session.add(record)
@@ -57,6 +66,26 @@ def find_for_job(session: Session, name_or_id: str, pointer: str) -> DatasetReco
         raise InvalidInput(error.detail, pointer) from None
 
 
+def page_of(
+    session: Session, name: str | None, page: PageQuery
+) -> tuple[list[DatasetRecord], str | None]:
+    """A page and the next cursor. Profiles are large, so wide tables end a page early."""
+    keys = select(DatasetRecord).options(load_only(DatasetRecord.number))
+    if name:
+        keys = keys.where(DatasetRecord.name == name)
+    listed, cursor = paginate(session, keys, DatasetRecord.number, page, descending=True)
+    session.expunge_all()
+    records: list[DatasetRecord] = []
+    columns = 0
+    for key in listed:
+        if columns >= _PAGE_COLUMNS:
+            return records, str(records[-1].number)
+        if record := session.get(DatasetRecord, key.number):
+            records.append(record)
+            columns += len(record.profile["columns"])
+    return records, cursor
+
+
 def profile_of(record: DatasetRecord) -> Profile:
     return Profile.model_validate(record.profile)
 
@@ -66,8 +95,7 @@ def load_frame(
 ) -> pl.DataFrame:
     positions = {column["name"]: str(at) for at, column in enumerate(record.profile["columns"])}
     names = [*positions] if columns is None else [*columns]
-    with _stored_file(database, record) as file:
-        frame = pl.read_parquet(file, columns=[positions[name] for name in names])
+    frame = _read(database, record, range(record.rows), [positions[name] for name in names])
     frame.columns = names
     return frame
 
@@ -76,13 +104,8 @@ def load_rows(
     database: Database, record: DatasetRecord, start: int, count: int
 ) -> list[dict[str, object]]:
     """Rows as JSON can hold them."""
-    with _stored_file(database, record) as file:
-        frame = (
-            pl.scan_parquet(file)
-            .slice(start, count)
-            .with_columns(pl.col(pl.Datetime).dt.to_string("%FT%T%.fZ"))
-            .collect()
-        )
+    frame = _read(database, record, range(start, start + count))
+    frame = frame.with_columns(pl.col(pl.Datetime).dt.to_string("%FT%T%.fZ"))
     names = [column["name"] for column in record.profile["columns"]]
     return [dict(zip(names, row, strict=True)) for row in frame.iter_rows()]
 
@@ -106,10 +129,24 @@ def delete(session: Session, dataset_id: str) -> None:
     session.delete(record)
 
 
-@contextmanager
-def _stored_file(database: Database, record: DatasetRecord) -> Iterator[IO[bytes]]:
-    """Unnamed, so that a killed process leaves nothing behind."""
-    with TemporaryFile() as file:
-        file.writelines(blobs.chunks(database, record.blob_id))
-        file.seek(0)
-        yield file
+def _read(
+    database: Database, record: DatasetRecord, rows: range, columns: list[str] | None = None
+) -> pl.DataFrame:
+    """Fetches only the parts that hold those rows."""
+    if "parts" not in record.profile:  # the blob is a single Parquet file
+        whole = pl.read_parquet(blobs.read(database, record.blob_id), columns=columns)
+        return whole.slice(rows.start, len(rows))
+    parts = [
+        part
+        for part in map(Part._make, record.profile["parts"])
+        if part.first_row < rows.stop and rows.start < part.first_row + part.rows
+    ]
+    if not parts:
+        return pl.DataFrame()
+    spans = [(part.offset, part.size) for part in parts]
+    frames = []
+    for part, data in zip(parts, blobs.read_spans(database, record.blob_id, spans), strict=True):
+        if zlib.crc32(data) != part.crc32:
+            raise blobs.CorruptBlob(f"Blob {record.blob_id} does not match its checksums.")
+        frames.append(pl.read_parquet(data, columns=columns))
+    return pl.concat(frames).slice(rows.start - parts[0].first_row, len(rows))

@@ -11,7 +11,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from core.errors import InvalidInput
-from service.bodies import read_body, save_body, stream_body
+from service.bodies import read_body, save_body, stream_blocks
 
 _REMEDY = "Send one file, with any options in the URL: curl -F file=@table.csv 'URL?OPTIONS'"
 
@@ -35,7 +35,7 @@ async def received_file(request: Request, limit: int) -> AsyncIterator[IO[bytes]
             await save_body(request, limit, file)
             yield file
         return
-    body = (piece async for piece in stream_body(request, limit))
+    body = stream_blocks(request, limit)
     try:
         form = await MultiPartParser(request.headers, body, max_files=1, max_fields=0).parse()
     except (MultiPartException, ValueError) as error:
