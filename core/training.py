@@ -2,6 +2,7 @@
 
 from core.data.table import Table
 from core.errors import InvalidInput
+from core.evaluate.cautions import cautions
 from core.evaluate.validation import Validation
 from core.learners.base import Learner, Trained
 from core.tasks import Tasks
@@ -18,4 +19,6 @@ def train(
             "so there is nothing to learn.",
             "/target",
         )
-    return learner.resolved(table.target, len(table)).fit(table, validation, seed, tasks)
+    trained = learner.resolved(table.target, len(table)).fit(table, validation, seed, tasks)
+    trained.report.warnings += cautions(table)
+    return trained
