@@ -78,11 +78,11 @@ class Server:
 
 
 @contextmanager
-def running_server(**environment: str) -> Iterator[Server]:
+def running_server(*options: str, **environment: str) -> Iterator[Server]:
     with tempfile.TemporaryDirectory() as folder:
         server = Server(Path(folder), environment)
         try:
-            server.start()
+            server.start(*options)
             yield server
         finally:
             server.stop()

@@ -24,19 +24,22 @@ class BenchmarkTable:
     make: Callable[[], pl.DataFrame]
 
     def parquet(self) -> Path:
-        return self._cached("parquet", lambda path: self.make().write_parquet(path))
+        return cached(f"{self.name}.parquet", lambda path: self.make().write_parquet(path))
 
     def csv(self) -> Path:
-        return self._cached("csv", lambda path: pl.read_parquet(self.parquet()).write_csv(path))
+        return cached(
+            f"{self.name}.csv", lambda path: pl.read_parquet(self.parquet()).write_csv(path)
+        )
 
-    def _cached(self, suffix: str, write: Callable[[Path], object]) -> Path:
-        path = DATA / f"{self.name}.{suffix}"
-        if not path.exists():
-            DATA.mkdir(exist_ok=True)
-            partial = path.with_suffix(f".{suffix}.partial")
-            write(partial)
-            partial.replace(path)
-        return path
+
+def cached(name: str, write: Callable[[Path], object]) -> Path:
+    path = DATA / name
+    if not path.exists():
+        DATA.mkdir(exist_ok=True)
+        partial = path.with_stem(f"{path.stem}.partial")
+        write(partial)
+        partial.replace(path)
+    return path
 
 
 def titanic() -> BenchmarkTable:
