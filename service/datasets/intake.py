@@ -29,7 +29,7 @@ def take_in(table: RawTable) -> tuple[list[pl.Series], Profile]:
     frame = table.frame
     if not frame.height:
         raise InvalidInput("The table has no rows. Send a header and at least one row.")
-    totals = totals_notice(frame)
+    totals = totals_notice(table)
     most_levels = max(20, min(MAX_CLASSES, _PROFILE_LEVELS // frame.width))
     columns, stored = [], []
     for name in frame.columns:
@@ -47,12 +47,12 @@ def take_in(table: RawTable) -> tuple[list[pl.Series], Profile]:
         stored.append(cells)
     if totals and any(column.kind == "numeric" for column in columns):
         raise InvalidInput(totals.detail)
-    warnings = [*table.notices, *_header_notices(columns)]
+    warnings = [*table.notices, *_header_notices(columns, table)]
     warnings += [notice for column in columns for notice in decisions(column)]
     return stored, Profile(columns=columns, warnings=warnings)
 
 
-def _header_notices(columns: list[ColumnProfile]) -> Iterator[Notice]:
+def _header_notices(columns: list[ColumnProfile], table: RawTable) -> Iterator[Notice]:
     names = [column.name for column in columns]
     if len(names) == 1:
         detail = (
@@ -63,9 +63,10 @@ def _header_notices(columns: list[ColumnProfile]) -> Iterator[Notice]:
     like_cells = sum(map(_is_named_like_a_cell, columns))
     if 2 * like_cells <= len(names) or names == [*map(str, range(len(names)))]:
         return
+    where = f"Line {table.lines[0]}" if table.lines else "The header"
     detail = (
-        f"The first line ({listed(names)}) looks like a row of data. Begin the table with a "
-        "header of names, and do not repeat it further down."
+        f"{where} ({listed(names)}) looks like a row of data. Begin the table with a "
+        "header of names."
     )
     if like_cells == len(names) and not all(map(str.isdigit, names)):
         raise InvalidInput(detail)

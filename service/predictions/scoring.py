@@ -13,8 +13,7 @@ from service.errors import TooLarge
 from service.models.loaded import LoadedVersion
 from service.predictions.kept import Kept, check_names, fields_for
 from service.tables.encoding import Encoded, Encoder
-from service.tables.json_rows import lazy_rows
-from service.tables.reading import ReadOptions, as_written, format_of, read_table
+from service.tables.reading import ReadOptions, Records, as_written, read_rows
 from service.tables.totals import totals_notice
 
 MAX_BODY_BYTES = 512 * 2**20
@@ -79,21 +78,21 @@ def _encode(
     encoder: Encoder, body: bytes, reading: ReadOptions, options: ScoreOptions, most_rows: int
 ) -> tuple[Encoded, Kept | None]:
     lenient = options.absent == "missing"
-    # JSON stays records: in a table, a field that one row lacks could not be told from a null.
-    if format_of(body, reading) == "json":
-        rows = lazy_rows(body, _OPTION_NAMES)
+    table = read_rows(body, reading, MAX_BODY_BYTES, _OPTION_NAMES)
+    if isinstance(table, Records):
+        rows = table.rows
         check_count(len(rows), most_rows)
         encoded = encoder.records(rows, absent_as_missing=lenient, strict=options.strict)
+        encoded.notices.extend(table.notices)
         return encoded, Kept.from_records(options.keep, rows) if options.keep else None
-    table = read_table(body, reading)
     check_count(table.frame.height, most_rows)
     values, notices = encoder.frame(table.frame, absent_as_missing=lenient, strict=options.strict)
-    if totals := totals_notice(table.frame):
+    if totals := totals_notice(table):
         notices.append(totals)
     kept = None
     if options.keep:
         given = fields_for(options.keep, table.frame.columns, "The table")
-        kept = Kept.from_frame(options.keep, as_written(body, reading, table, given), given)
+        kept = Kept.from_frame(options.keep, as_written(body, table, given), given)
     return Encoded(values, table.notices + notices), kept
 
 

@@ -1,171 +1,191 @@
-"""CSV and its relatives, read as text with the spaces around each cell removed."""
+"""CSV and its relatives, read as text with the spaces around each cell removed.
 
-import codecs
+The file is read in blocks, so that it is never in memory whole.
+"""
+
 import csv
 import io
+import os
 import re
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import polars as pl
 
 from core.errors import InvalidInput
 from core.evaluate.report import Notice
-from service.tables.cells import composed, listed, shown
-from service.tables.limits import check_shape
+from service.tables.blocks import LINE, Dialect, count_of, parse_block
+from service.tables.cells import listed
+from service.tables.layout import (
+    EDGE_ROWS,
+    Head,
+    Row,
+    find_head,
+    is_comment,
+    notes_below,
+    skipped,
+    usual_length,
+)
+from service.tables.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, cell_too_long, check_shape
+from service.tables.packing import pieces
+from service.tables.text import Text
 
 # In order of preference: commas are also common within the cells of the others.
 SEPARATORS = ("\t", ";", "|", ",")
-_SAMPLE_BYTES = 2**22
-_SAMPLE_ROWS = 50
+_BLOCK_LENGTH = 8 * 2**20
+_BLOCK_LENGTH_PER_COLUMN = 4096
+_SAMPLE_LENGTH = 2**20
+_DECLARED = re.compile(rb'(?i)"?sep=([,;|\t])"?[,;\t]*(?=\n)')
+_AS_R_WRITES = re.compile(r'"[^"\n]*"( "[^"\n]*")+\n')
 
-csv.field_size_limit(_SAMPLE_BYTES)
+
+class Delimited(NamedTuple):
+    names: list[str]
+    frame: pl.DataFrame
+    notices: list[Notice]
+    separator: str
+    lines: tuple[int, int]  # of the header and of the last row
 
 
-def read_delimited(
-    data: bytes, separator: str | None
-) -> tuple[list[str], list[pl.Series], list[Notice]]:
-    """The header, the columns, and what was doubtful."""
-    data = data.removeprefix(codecs.BOM_UTF8)
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if declared := re.match(rb'"?sep=([,;|\t])"?\n', data):
-        separator, data = separator or declared[1].decode(), data[declared.end() - 1 :]
-    separator = separator or _find_separator(data[:_SAMPLE_BYTES].decode(errors="replace"))
-    frame = _read_regular(data, separator)
-    if frame is None:
-        frame = _parse(_regularised(data, separator), ",")
-    frame, skipped = _without_blank_rows(frame)
-    if not frame.height:
+def read_delimited(text: Text, separator: str | None, header_line: int | None) -> Delimited:
+    block = text.block(_BLOCK_LENGTH)
+    if b"\n" not in block:
+        raise InvalidInput(
+            "The body is one line, so it has no rows. Send a header line and rows, or JSON "
+            "records. With curl, use --data-binary @FILE: -d drops a file's line ends."
+        )
+    if declared := _DECLARED.match(block):
+        separator, block = separator or declared[1].decode(), block[declared.end() :]
+    head, dialect, line = _read_head(block, separator, header_line)
+    width = len(head.names)
+    _check_size(text, width)
+    frames, uneven, blank_rows = [], list[Row](), 0
+    block = b"".join(block.split(b"\n", line - 1)[line - 1 :])
+    while True:
+        line_count = count_of(block, "\n")
+        check_shape(line + line_count - head.line - 1, width)
+        for part in parse_block(block, line, dialect):
+            frames.append(part.frame)
+            uneven += part.uneven
+            blank_rows += part.blank_rows
+        if len(uneven) > EDGE_ROWS and sum(not is_comment(row) for row in uneven) > EDGE_ROWS:
+            _refuse_uneven(uneven, head, dialect)
+        line += line_count
+        if not (block := text.block(max(_BLOCK_LENGTH, width * _BLOCK_LENGTH_PER_COLUMN))):
+            break
+    frame, repeats = _without_headers(pl.concat(frames, rechunk=False), head.names)
+    frame, notes = _without_notes(frame, uneven, width)
+    uneven = [row for row in uneven if not notes or row.line < notes[0].line]
+    _refuse_uneven(uneven, head, dialect)
+    notices = [*head.notices, *skipped("header_repeated", "as the header again", repeats)]
+    notices += skipped("notes_skipped", "as notes", uneven + notes)
+    if blank_rows:
+        notices.append(Notice(code="rows_skipped", detail=f"Blank rows skipped: {blank_rows:,}."))
+    lines = frame.drop_in_place(LINE)
+    span = head.line, lines[-1] if len(lines) else head.line
+    return Delimited(head.names, frame, notices, dialect.separator, span)
+
+
+def _read_head(
+    block: bytes, separator: str | None, header_line: int | None
+) -> tuple[Head, Dialect, int]:
+    """Also the line at which the rows begin."""
+    start = len(block) - len(block.lstrip())
+    end = block.find(b"\n", block.find(b"\n", start + _SAMPLE_LENGTH) + 1 or len(block))
+    sample = block[: end + 1 or None].decode()
+    separator = separator or _find_separator(sample)
+    ends = {row.line: end for row, end in _first_rows(sample, separator)}
+    rows = [row for row, _ in _first_rows(sample, separator)]
+    if not rows:
         raise InvalidInput("The file holds no cells. Send a header line and at least one row.")
-    # One at a time, since stripping copies a column's text.
-    columns = [frame.drop_in_place(name).str.strip_chars() for name in frame.columns]
-    names, columns = [cells[0] or "" for cells in columns], [cells[1:] for cells in columns]
-    notices = [*_doubtful_points(names, columns)] if separator == ";" else []
-    if skipped:
-        notices.append(Notice(code="rows_skipped", detail=f"Blank rows skipped: {skipped:,}."))
-    return names, columns, notices
+    check_shape(0, max(row.extent for row in rows[:2]))
+
+    def has_row_names(body: list[Row]) -> bool:
+        """R quotes or numbers them. Unquoted decimal commas also make rows one cell longer."""
+        is_quoted = sample.split("\n", body[0].line)[body[0].line - 1].startswith('"')
+        return is_quoted or (separator != "," and all(row.cells[0].isdigit() for row in body))
+
+    head = find_head(rows, header_line, has_row_names)
+    length = max(usual_length([len(row.cells) for row in head.body]), len(head.names))
+    last_of_head = rows[len(rows) - len(head.body) - 1]
+    dialect = Dialect(separator, len(head.names), min(length, MAX_COLUMNS + 1))
+    return head, dialect, ends[last_of_head.line] + 1
 
 
-def _doubtful_points(names: list[str], columns: list[pl.Series]) -> Iterator[Notice]:
-    """Where semicolons separate cells, 3.750 is often three thousand seven hundred and fifty."""
-    for name, cells in zip(names, columns, strict=True):
-        pointed = cells.filter(cells.str.contains(".", literal=True))
-        if len(pointed) and pointed.str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$").all():
-            detail = (
-                f"In {shown(name)}, the point in {pointed[0]} is read as a decimal point. "
-                "If it separates thousands, remove it."
-            )
-            yield Notice(code="ambiguous_number", detail=detail, column=composed(name))
+def _first_rows(sample: str, separator: str) -> Iterator[tuple[Row, int]]:
+    """Those that hold something, each with the line on which it ends."""
+    reader = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)
+    line, count = 1, 0
+    try:
+        for cells in reader:
+            if any(cells := [cell.strip() for cell in cells]):
+                yield Row(line, cells), reader.line_num
+                if (count := count + 1) == EDGE_ROWS:
+                    return
+            line = reader.line_num + 1
+    except csv.Error:
+        raise cell_too_long(f"Line {line}") from None
 
 
 def _find_separator(sample: str) -> str:
-    """The one that gives the header and most rows the same number of cells."""
+    """The one that gives most lines the same number of cells."""
 
-    def fit(separator: str) -> tuple[bool, bool, float]:
+    def fit(separator: str) -> tuple[int, int]:
+        if separator not in sample:
+            return 0, 0
         rows = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)
-        widths = [len(row) for row in islice(filter(_has_text, rows), _SAMPLE_ROWS)] or [1]
-        usual, count = Counter(widths[1:] or widths).most_common(1)[0]
-        split = max(usual, widths[0]) > 1
-        return widths[0] == usual > 1, usual > 1, split * count / len(widths)
+        lengths = [len(row) for row in islice(filter(None, rows), EDGE_ROWS)] or [1]
+        usual = usual_length(lengths)
+        near = sum(length > 1 and abs(length - usual) <= 1 for length in lengths)
+        return (near, lengths.count(usual)) if near > 1 or lengths[0] > 1 else (0, 0)
 
-    best = max(SEPARATORS, key=fit)
-    return best if any(fit(best)) else ","
-
-
-def _read_regular(data: bytes, separator: str) -> pl.DataFrame | None:
-    """The table, if every line is as wide as the first and its quoting is plain.
-
-    Polars pads short rows without a word, so the separators are counted.
-    """
-    mark = separator.encode()
-    first_line = io.BytesIO(data).readline().decode(errors="replace")
-    if first_line.startswith((" ", "\n")) or not data or len(first_line) > _SAMPLE_BYTES:
-        return None
-    width = len(next(csv.reader([first_line], delimiter=separator)))
-    lines, marks = data.count(b"\n") + (not data.endswith(b"\n")), data.count(mark)
-    has_quotes = b'"' in data
-    if marks < lines * (width - 1) or (
-        has_quotes and (mark + b' "' in data or b'  "' in data or b'\n "' in data)
-    ):
-        return None
-    check_shape(lines - 1, width)
-    try:
-        frame = _parse(data, separator)
-    except pl.exceptions.PolarsError:
-        return None
-    if has_quotes:
-        within_cells = pl.all().str.count_matches(separator, literal=True).sum()
-        marks -= sum(frame.select(within_cells).row(0))
-    return frame if marks == frame.height * (width - 1) else None
+    if _AS_R_WRITES.match(sample):
+        return " "
+    fits = {separator: fit(separator) for separator in SEPARATORS}
+    best = max(fits, key=fits.__getitem__)
+    return best if any(fits[best]) else ","
 
 
-def _parse(data: bytes, separator: str) -> pl.DataFrame:
-    return pl.read_csv(
-        data, separator=separator, has_header=False, infer_schema=False, raise_if_empty=False
-    )
+def _check_size(text: Text, width: int) -> None:
+    """Count the lines first, if the file is large enough to hold too many."""
+    position = text.file.tell()
+    check_shape(0, width)
+    if text.file.seek(0, os.SEEK_END) > min(MAX_ROWS * width, MAX_CELLS):
+        text.file.seek(0)
+        check_shape(sum(count_of(piece, "\n") for piece in pieces(text.file)) - 1, width)
+    text.file.seek(position)
 
 
-def _regularised(data: bytes, separator: str) -> bytes:
-    """Rewrite the file with plain quoting and even rows, or name the line that prevents it."""
-    data = re.sub(rb'" +(?=[%b\n]|$)' % separator.encode(), b'"', data)
-    lines = (_decoded(line, number) for number, line in enumerate(io.BytesIO(data), 1))
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    output = io.StringIO()
-    writer = csv.writer(output, lineterminator="\n")
-    header: list[str] = []
-    last_line = written = 0
-    try:
-        for row in rows:
-            line, last_line = last_line + 1, rows.line_num
-            if not _has_text(row) and (len(row) < len(header) or not header):
-                continue
-            while not header and not row[-1].strip():
-                row.pop()
-            header = header or row
-            if len(row) < len(header) or _has_text(row[len(header) :]):
-                raise _uneven(line, row, header, separator)
-            writer.writerow(row[: len(header)])
-            written += 1
-    except csv.Error as error:
+def _without_headers(frame: pl.DataFrame, names: list[str]) -> tuple[pl.DataFrame, list[Row]]:
+    """Files that were joined end to end repeat their header, and their byte order mark."""
+    if len(names) == 1:
+        return frame, []
+    repeats = frame
+    for at in reversed(range(len(names))):
+        cells = repeats.to_series(at)
+        found = (cells if at else cells.str.strip_prefix("\ufeff")).fill_null("") == names[at]
+        if not found.any():
+            return frame, []
+        repeats = repeats.filter(found)
+    lines = repeats[LINE]
+    return frame.filter(~frame[LINE].is_in(lines.implode())), [Row(line, names) for line in lines]
+
+
+def _without_notes(
+    frame: pl.DataFrame, uneven: list[Row], width: int
+) -> tuple[pl.DataFrame, list[Row]]:
+    last = [Row(line, [c or "" for c in cells]) for *cells, line in frame.tail(EDGE_ROWS).rows()]
+    notes = notes_below(sorted(last + uneven)[-EDGE_ROWS:], width)
+    dropped = sum(row.line >= notes[0].line for row in last) if notes else 0
+    return frame.head(frame.height - dropped), notes
+
+
+def _refuse_uneven(rows: list[Row], head: Head, dialect: Dialect) -> None:
+    if row := next((row for row in rows if not is_comment(row)), None):
         raise InvalidInput(
-            f"Line {last_line + 1} cannot be read as CSV: {error}. "
-            "Put quotes around a whole cell, and double any quote within it."
-        ) from None
-    check_shape(written - 1, len(header))
-    return output.getvalue().encode()
-
-
-def _decoded(line: bytes, number: int) -> str:
-    try:
-        return line.decode()
-    except UnicodeDecodeError as error:
-        near = line[max(0, error.start - 20) : error.end + 20].decode(errors="replace").strip()
-        raise InvalidInput(
-            f"Line {number} is not in the UTF-8 encoding, near {near!r}. "
-            'Save the file as UTF-8 ("CSV UTF-8" in Excel).'
-        ) from None
-
-
-def _uneven(line: int, row: list[str], header: list[str], separator: str) -> InvalidInput:
-    return InvalidInput(
-        f"Line {line} has {len(row)} cells ({listed(row, 3)}), but the header has {len(header)} "
-        f"({listed(header, 3)}). Remove any title or notes above or below the table, give every "
-        f"row one cell per name, and quote cells that hold {separator!r}. "
-        "If that is not the separator, set ?separator=."
-    )
-
-
-def _has_text(row: list[str]) -> bool:
-    return any(map(str.strip, row))
-
-
-def _without_blank_rows(frame: pl.DataFrame) -> tuple[pl.DataFrame, int]:
-    """A quoted empty cell is not blank: that is how a lone missing value is written."""
-    blank = pl.repeat(True, frame.height, eager=True)
-    for cells in frame.iter_columns():
-        blank &= cells.str.contains(r"^\s+$").fill_null(True)
-        if not blank.any():
-            return frame, 0
-    return frame.filter(~blank), int(blank.sum())
+            f"Line {row.line} has {len(row.cells)} cells ({listed(row.cells, 3)}), but the header "
+            f"in line {head.line} has {len(head.names)} ({listed(head.names, 3)}). Give every row "
+            f"one cell per name, and quote cells that hold {dialect.separator!r}. If that is not "
+            "the separator or the header, set ?separator= or ?header_line=."
+        )

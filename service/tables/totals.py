@@ -7,12 +7,14 @@ import polars as pl
 from core.evaluate.report import Notice
 from service.tables.cells import shown
 from service.tables.columns import column_of
+from service.tables.reading import RawTable
 
 _TOTALS = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|average|mean)\W*")
 
 
-def totals_notice(frame: pl.DataFrame) -> Notice | None:
+def totals_notice(table: RawTable) -> Notice | None:
     """If the last row begins with a word for totals that no other row has in that column."""
+    frame = table.frame
     if frame.height < 3:
         return None
     last_row = zip(frame.columns, frame.row(-1), strict=True)
@@ -22,8 +24,9 @@ def totals_notice(frame: pl.DataFrame) -> Notice | None:
     cells, row = column_of(frame, name), frame.height - 1
     if cells.dtype == pl.Object or cells.eq(first).sum() > 1:
         return None
+    where = f"line {table.lines[1]}" if table.lines else f"row {row}"
     detail = (
-        f"The last row, row {row}, begins with {shown(first)}, so it looks like a totals row. "
+        f"The last row, {where}, begins with {shown(first)}, so it looks like a totals row. "
         "Remove it, or move it up if it is data."
     )
     return Notice(code="totals_row", detail=detail, column=name, row=row)
