@@ -77,7 +77,7 @@ def run_child(connection: int, upload: int, stored: int) -> None:
 
 def _convert(upload: IO[bytes], options: ReadOptions, stored: IO[bytes]) -> Parsed:
     upload.seek(0)
-    columns, profile = take_in(read_table(upload.read(), options))
+    columns, profile = take_in(read_table(upload, options))
     return Parsed(profile.model_dump(mode="json"), write_parts(columns, stored))
 
 
