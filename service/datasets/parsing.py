@@ -34,18 +34,22 @@ class Parsed(NamedTuple):
 
 
 def parse(
-    upload: IO[bytes], options: ReadOptions, stored: IO[bytes], check_wanted: Callable[[], None]
+    upload: IO[bytes],
+    options: ReadOptions,
+    limit: int,
+    stored: IO[bytes],
+    check_wanted: Callable[[], None],
 ) -> Parsed:
     """Write the cells to `stored`. `check_wanted` is called now and then, and raises to give up."""
     if _is_small(upload):
-        return _convert(upload, options, stored)
+        return _convert(upload, options, limit, stored)
     ours, theirs = Pipe()
     with closing(ours):
         with closing(theirs):
             descriptors = [each.fileno() for each in (theirs, upload, stored)]
             child = processes.spawn(f"{__name__}:run_child", descriptors)
         try:
-            ours.send(options)
+            ours.send((options, limit))
             while not ours.poll(_POLL_SECONDS):
                 check_wanted()
             outcome: Parsed | Exception = ours.recv()
@@ -65,7 +69,8 @@ def run_child(connection: int, upload: int, stored: int) -> None:
     outcome: Parsed | Exception
     try:
         with open(upload, "rb") as source, open(stored, "wb") as target:
-            outcome = _convert(source, parent.recv(), target)
+            options, limit = parent.recv()
+            outcome = _convert(source, options, limit, target)
     except (InvalidInput, Refusal, OSError) as error:
         outcome = error
     except MemoryError:
@@ -75,9 +80,8 @@ def run_child(connection: int, upload: int, stored: int) -> None:
     parent.send(outcome)
 
 
-def _convert(upload: IO[bytes], options: ReadOptions, stored: IO[bytes]) -> Parsed:
-    upload.seek(0)
-    columns, profile = take_in(read_table(upload, options))
+def _convert(upload: IO[bytes], options: ReadOptions, limit: int, stored: IO[bytes]) -> Parsed:
+    columns, profile = take_in(read_table(upload, options, limit))
     return Parsed(profile.model_dump(mode="json"), write_parts(columns, stored))
 
 

@@ -88,9 +88,10 @@ async def upload_dataset(
         if from_thread.run(request.is_disconnected):
             raise ClientDisconnect
 
-    async with received_file(request, settings.max_upload_bytes) as file:
+    limit = settings.max_upload_bytes
+    async with received_file(request, limit) as file:
         dataset = await to_thread.run_sync(
-            lambda: Dataset.of(store.create(database, name, file, options, check_connected)),
+            lambda: Dataset.of(store.create(database, name, file, options, check_connected, limit)),
             limiter=_PARSERS,
         )
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"

@@ -20,6 +20,7 @@ from service.errors import Conflict, NotFound
 from service.names import is_name
 from service.paging import PageQuery, paginate
 from service.records import DatasetRecord, JobRecord, JobState
+from service.tables.limits import MAX_UNPACKED_BYTES
 from service.tables.reading import ReadOptions
 
 _PAGE_COLUMNS = 10_000
@@ -31,10 +32,11 @@ def create(
     upload: IO[bytes],
     options: ReadOptions,
     check_wanted: Callable[[], None] = lambda: None,
+    limit: int = MAX_UNPACKED_BYTES,
 ) -> DatasetRecord:
-    """`check_wanted` raises if the upload has been abandoned."""
+    """`check_wanted` raises if the upload has been abandoned. `limit` bounds it unpacked."""
     with TemporaryFile() as file:  # unnamed, so that a killed process leaves nothing behind
-        profile, parts = parse(upload, options, file, check_wanted)
+        profile, parts = parse(upload, options, limit, file, check_wanted)
         check_wanted()
         file.seek(0)
         blob_id = blobs.store(database, file, compress=False)

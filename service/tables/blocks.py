@@ -66,7 +66,8 @@ def _regular(block: bytes, line: int, dialect: Dialect) -> Part | None:
     if not block or (has_quotes and has_spaces and _has_loose_quote(data, separator)):
         return None
     ends = np.frombuffer(data, np.uint8) == ord("\n")
-    lines, empty_lines = np.count_nonzero(ends) - 1, np.count_nonzero(ends[1:] & ends[:-1])
+    lines = int(np.count_nonzero(ends)) - 1
+    empty_lines = int(np.count_nonzero(ends[1:] & ends[:-1]))
     marks = count_of(data, separator)
     if not has_quotes and marks != (lines - empty_lines) * (length - 1):
         return None
@@ -90,8 +91,8 @@ def _regular(block: bytes, line: int, dialect: Dialect) -> Part | None:
     may_have_spaces = has_spaces or has_quotes or not block.isascii()
     stripped = frame
     if may_have_spaces or (separator != "\t" and b"\t" in block):
-        stripped = frame.select(pl.all().str.strip_chars())
-    if any(cells.str.len_bytes().max() for cells in stripped.get_columns()[width:]):
+        stripped = frame.select(pl.all().str.strip_chars().replace("", None))
+    if any(cells.count() for cells in stripped.get_columns()[width:]):
         return None
     blank = _blank_rows(frame, stripped)
     rows = pl.DataFrame([*stripped.get_columns()[:width], numbers.alias(LINE)])
@@ -112,7 +113,7 @@ def _blank_rows(frame: pl.DataFrame, stripped: pl.DataFrame) -> pl.Series:
     """A quoted empty cell is not blank: that is how a lone missing value is written."""
     blank = pl.repeat(True, frame.height, eager=True)
     for at in range(frame.width):
-        blank &= ((stripped.to_series(at) == "") & (frame.to_series(at) != "")).fill_null(True)
+        blank &= stripped.to_series(at).is_null() & frame.to_series(at).ne_missing("")
         if not blank.any():
             break
     return blank

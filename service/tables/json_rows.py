@@ -14,6 +14,7 @@ import polars as pl
 from core.data.spec import label_text
 from core.errors import InvalidInput
 from service.errors import TooLarge
+from service.tables.cells import shown
 from service.tables.encoding import not_a_record
 from service.tables.limits import MAX_JSON_BYTES, MAX_JSON_DEPTH, check_shape
 
@@ -58,9 +59,14 @@ def _decode(data: bytes, kind: Any = Any) -> Any:
     try:
         return msgspec.json.decode(data, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        place = ""
+        if byte := re.search(r"\(byte (\d+)\)", str(error)):
+            at = int(byte[1])
+            line, near = data.count(b"\n", 0, at) + 1, data[max(0, at - 20) : at + 20]
+            place = f" in line {line}, near {shown(near.decode(errors='replace'))}"
         raise InvalidInput(
-            f"The body is not valid JSON ({error}). Send a document such as {_EXAMPLE}, "
-            "or one object per line."
+            f"The body is not valid JSON{place}: {error}. Send a document such as {_EXAMPLE}, "
+            "or one object per line, without comments or trailing commas."
         ) from None
 
 

@@ -17,6 +17,7 @@ _UNIT = re.compile(
     r"[(\[].*[)\]]|[-%$€£°]|°[CF]|[kcmµn]?[gmsl][23²³]?(/\w{1,3})?|m?L|h|min|ft|in|lbs?|USD|EUR|GBP"
     r"|(year|month|day|hour|minute|second|gram|unit)s?"
 )
+_RULE = re.compile(r":?[-=]{3,}:?")
 _NOTE = re.compile(
     r"(?i)[#*©†] ?[^\W\d]+ |# |```|\(?\d+ (rows?|records?)\b|(sources?|notes?|quelle) ?:"
     r"|(generated|exported|created|printed|downloaded) (on|by|at|from)\b|end of (report|file|data)"
@@ -73,6 +74,8 @@ def find_head(
             f"The file is not a table: line {header.line} reads like prose ({shown(names[0])}). "
             f"If it names a single column, add ?header_line={header.line}."
         )
+    if header_line is None and body and all(map(_RULE.fullmatch, body[0].filled)):
+        notices += skipped("rule_skipped", "as a line under the header", [body.pop(0)])
     if header_line is None and body and _is_units_row(header, body[0], body[1:]):
         notices += skipped("units_skipped", "as a row of units", [body.pop(0)])
     return Head(header.line, names, body, notices)
@@ -108,6 +111,8 @@ def _header_position(rows: list[Row], has_row_names: Callable[[list[Row]], bool]
     """The first row that spans the table, unless it is data or a better header follows."""
     length = usual_length([len(row.cells) for row in rows if not is_comment(row)])
     even = [row for row in rows if len(row.cells) == length]
+    if length == 1 and len(rows) > 2 and _outranks(rows[1], rows[0], rows[2:]):
+        return 1
     if length == 1 or (len(even) == 1 and even[0] is not rows[0] and len(rows[0].cells) == 1):
         return next((at for at, row in enumerate(rows[:-1]) if not is_comment(row)), 0)
     used = sum(map(any, zip(*(row.cells for row in even), strict=True)))
@@ -115,9 +120,7 @@ def _header_position(rows: list[Row], has_row_names: Callable[[list[Row]], bool]
         following, below = rows[at + 1], rows[at + 2 :]
         spans = 2 * len(row.filled) > used or (len(row.filled) == used - 1 and not row.cells[0])
         if spans and not is_comment(row) and len(row.filled) >= used:
-            # Only a gap tells a note as wide as the table from a header above its units.
-            is_apart = following.line > row.line + 1 and not _is_double_spaced(rows[at + 1 :])
-            if is_apart and len(following.filled) >= used and _heads_values(following, below):
+            if len(following.filled) >= used and _outranks(following, row, below):
                 continue
             return at
         if _is_data(following, below) and not is_comment(following):
@@ -131,6 +134,13 @@ def _header_position(rows: list[Row], has_row_names: Callable[[list[Row]], bool]
             if not (is_short or outdone):
                 return at
     return 0
+
+
+def _outranks(row: Row, above: Row, below: list[Row]) -> bool:
+    """Only a gap or its wording tells a note as wide as the table from a first header row."""
+    is_apart = row.line > above.line + 1 and not _is_double_spaced([row, *below])
+    is_note = _NOTE.match(above.filled[0]) or ":" in above.filled[0]
+    return bool(is_apart or is_note) and _heads_values(row, below)
 
 
 def _value_columns(rows: list[Row]) -> list[int]:
@@ -181,7 +191,7 @@ def _is_units_row(header: Row, row: Row, below: list[Row]) -> bool:
         return False  # such as "unknown"
     if all(map(_UNIT.fullmatch, row.filled)) and {*cells} != {"-"}:
         return True
-    if len({*cells}) > 1 and len(below) > 2 and not any(map(_VALUE.fullmatch, row.filled)):
+    if len({*cells}) > 1 and len(below) > 1 and not any(map(_VALUE.fullmatch, row.filled)):
         raise InvalidInput(
             f"Line {row.line} has words ({listed(cells)}) above columns of numbers, so it looks "
             f"like units or a second header row. Keep one line of names; or add ?header_line="

@@ -38,11 +38,12 @@ def check_unpacked_size(size: int, limit: int) -> None:
 
 @contextmanager
 def refusing_damage(form: str, *errors: type[BaseException]) -> Iterator[None]:
+    damage: tuple[type[BaseException], ...] = (*_DAMAGE, ValueError, OverflowError, *errors)
     try:
         yield
     except (InvalidInput, TooLarge):
         raise
-    except (*_DAMAGE, ValueError, OverflowError, *errors) as error:
+    except damage as error:
         raise InvalidInput(
             f"The file cannot be read as {form}: {shown(str(error))}. Check that it is whole, "
             "and send it with curl's --data-binary, not -d."

@@ -35,7 +35,7 @@ from service.tables.workbooks import write_sheet
 Format = Literal["csv", "json", "parquet", "xlsx"]
 
 # A CSV header may begin with a name in brackets.
-_JSON_START = re.compile(r'\s*(?:```\w*\s*)?(?:\{|\[\s*(?:[\[\]{"0-9-]|null|$))')
+_JSON_START = re.compile(r'\s*(?:```\w*\s*|//.*\n\s*)?(?:\{|\[\s*(?:[\[\]{"/0-9-]|null|$))')
 _MARKUP_START = re.compile(r"(?i)\s*<(?:!doctype|!--|\?xml|(?:html|head|body|table|div|meta)[\s>])")
 _OTHER_FILES = {
     (b"%PDF-",): "a PDF document",

@@ -16,8 +16,8 @@ from service.tables.packing import PIECE_BYTES, first_bytes, pieces
 
 _REMEDY = "Name its encoding, as in ?encoding=cp1250, or save it as UTF-8."
 _NOT_TEXT = (
-    "The file is not a table: it is binary, or text in an unknown encoding. "
-    f"Send CSV, xlsx, JSON or Parquet. If it is text: {_REMEDY}"
+    "The file is not a table: it is binary, holds a NUL character, or is in an unknown encoding. "
+    "Send CSV, xlsx, JSON or Parquet; if it is text, remove any NUL or set ?encoding=."
 )
 
 
@@ -78,10 +78,10 @@ class Text:
         )
 
     def _detected(self) -> str:
-        # Only UTF-16 has NUL bytes, and only its byte order is a matter of taste. With no chunks
-        # to taste, the first encoding that fits is taken, so that odd UTF-8 is never overruled.
+        # Only UTF-16 is full of NUL bytes, and only its byte order needs judging. With no chunks
+        # to judge, the first encoding that fits is taken, so that odd UTF-8 is never overruled.
         sample = first_bytes(self.file, PIECE_BYTES)
-        wide = b"\0" in sample
+        wide = sample.count(b"\0") > len(sample) // 100
         match = from_bytes(
             sample if wide else _beyond_ascii(self.file),
             cp_isolation=["utf_16", *(["utf_16_le", "utf_16_be"] if wide else ["utf_8", "cp1252"])],

@@ -44,6 +44,8 @@ READ = {
     "comments": ("# a, b, c, d\n" + CLEAN.replace("\nO", "\n# more\nO"), 'line 5 ("# more")'),
     "notes": (CLEAN + "\nAll cities\nNo towns, sorry\n", 'line 7 ("All cities"), line 8'),
     "padded notes": (CLEAN + "Source: us,,,\n", 'line 6 ("Source: us")'),
+    "worded title": ("Report: a, b, c, d\n" + CLEAN, "line 1"),
+    "rule": (HEADER + "----,---,---,---\n" + BODY, "under the header: line 2"),
     "units": (HEADER + ",(mm),,kg\n" + BODY, "units: line 2"),
     "groups above names": (",Size,,\n" + CLEAN, 'line 1 ("Size")'),
     "repeated header": (CLEAN.replace("\nO", f"\n\ufeff{HEADER}O"), "again: line 4"),
@@ -58,6 +60,8 @@ REFUSED = {
     "too short": ("Title\n" + CLEAN + "Bern,1\n", 422, "Line 7 has 2 cells"),
     "two headers": (HEADER + "name,length,hue,depth\n" + BODY, 422, "Line 2 has words"),
     "repeated names": ("\n" + CLEAN.replace(",z", ",x"), 422, "line 2 has repeated"),
+    "json comment": ('[\n// all\n{"x": 1}]', 422, "in line 2, near"),
+    "nul": (CLEAN * 9 + "\0", 422, "NUL"),
     "html": ("<!DOCTYPE html>\n<p>a, b</p>\n", 422, "HTML"),
     "pdf": ("%PDF-1.7\n1 0 obj\n", 422, "PDF"),
     "image": (b"\x89PNG\r\n\x1a\n\0\0", 422, "image"),
@@ -127,6 +131,10 @@ def test_an_upload_needs_a_header_and_rows_of_data(client, content, words):
 def test_real_rows_and_headers_stay(content):
     table = read_table(content.encode(), ReadOptions())
     assert (table.frame.height, table.lines[0]) == (2, 1)
+
+
+def test_a_title_above_a_single_column():
+    assert read_table(b"Sizes\n\nx\n1\n2\n", ReadOptions()).frame.columns == ["x"]
 
 
 def test_options_settle_what_the_content_cannot(client):
