@@ -5,13 +5,12 @@ Thresholds are printed in full, so a value next to one takes the branch that the
 
 import json
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, Field
 
-from core.data.spec import Feature, Label, label_text
+from core.data.spec import Feature, Label, date_text, label_text
 from core.errors import InvalidInput
 from core.model.model import Model
 from core.model.thresholds import LOWEST
@@ -20,7 +19,6 @@ from core.predict.predictions import node_predictions
 
 # Numbers and levels in one view, which is built of Python objects.
 MAX_VIEW_ENTRIES = 2_000_000
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Condition(BaseModel):
@@ -249,13 +247,7 @@ def _subject(model: Model, tree: int) -> str:
 
 
 def _printable(feature: Feature, threshold: float) -> float | str:
-    if feature.kind != "date":
-        return threshold
-    try:
-        moment = _EPOCH + timedelta(seconds=threshold)
-    except OverflowError:
-        return threshold
-    return moment.isoformat().removesuffix("+00:00").removesuffix("T00:00:00")
+    return date_text(threshold) if feature.kind == "date" else threshold
 
 
 def _quoted(label: Label) -> str:

@@ -8,6 +8,7 @@ from dataclasses import asdict, replace
 import msgspec
 import orjson
 
+from core.data.spec import spec_fields
 from core.errors import InvalidInput
 from core.model.header import read_header
 from core.model.model import Model
@@ -71,8 +72,8 @@ def encode(model: Model) -> bytes:
     header = {
         "format_version": FORMAT_VERSION,
         "method": model.method,
-        "target": asdict(model.target),
-        "features": [asdict(feature) for feature in model.features],
+        "target": spec_fields(model.target),
+        "features": [spec_fields(feature) for feature in model.features],
         "combine": None if model.method == "cart" else model.combine,
         "baseline": model.baseline,
         "intervals": model.intervals and asdict(model.intervals),

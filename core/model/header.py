@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from core.arrays import Floats
-from core.data.spec import MAX_CLASSES, MAX_LEVELS, Label, label_text
+from core.data.spec import MAX_CLASSES, MAX_LEVELS, MAX_MARKERS, Label, Notation, label_text
 from core.model.model import Decision, Model
 from core.model.schema import MAX_TOTAL, Document
 from core.model.thresholds import Thresholds
@@ -73,14 +73,22 @@ def _check_spec(document: Document[msgspec.Raw]) -> None:
         _check_labels(target.classes, 2, MAX_CLASSES, "/target/classes")
     else:
         require(not target.classes, "/target/classes", "A regression has no classes.")
+    _check_notation(target.notation, "/target")
     for index, feature in enumerate(document.features):
         at = f"/features/{index}"
+        _check_notation(feature.notation, at)
         require(feature.name not in names, f"{at}/name", "Another column has this name.")
         names.add(feature.name)
         if feature.kind in ("categorical", "ordered"):
             _check_labels(feature.levels, 1, MAX_LEVELS, f"{at}/levels")
         else:
             require(not feature.levels, f"{at}/levels", f"A {feature.kind} feature has no levels.")
+
+
+def _check_notation(notation: Notation, at: str) -> None:
+    detail = f"Expected at most {MAX_MARKERS} markers, and a unit of at most 40 characters."
+    fits = len(notation.missing or ()) <= MAX_MARKERS and len(notation.unit) <= 40
+    require(fits, f"{at}/notation", detail)
 
 
 def _check_labels(labels: Sequence[Label], fewest: int, most: int, pointer: str) -> None:

@@ -11,10 +11,12 @@ from service.errors import TooLarge
 from service.models.loaded import LoadedVersion
 from service.predictions import kept, replies
 from service.predictions.scoring import output_names
-from service.tables.cells import BadCell, UnknownLevel, reader_for, shown
+from service.tables.cells import BadCell, shown
+from service.tables.faults import is_tolerated
 from service.tables.limits import check_shape
 from service.tables.matching import match_names, nearest_hint
 from service.tables.profile import ColumnProfile
+from service.tables.readers import reader_for
 from service.training.plan import columns_of
 
 REPLIES_IN_A_FILE = 16  # a file may be as large as so many of the largest replies
@@ -57,13 +59,22 @@ def _check_cells(feature: Feature, column: ColumnProfile, strict: bool) -> None:
         detail = f"{shown(column.name)} cannot be scored: {cause}. Correct it and upload again."
         return InvalidInput(detail, "/dataset")
 
-    if column.invalid and column.kind == feature.kind:
+    if (
+        column.invalid
+        and column.kind == feature.kind
+        and not is_tolerated(feature, BadCell, strict)
+    ):
         raise refusal(str(column.invalid))
+    if column.swappable and feature.kind == "date" and not feature.notation.date_order:
+        raise refusal(
+            f"day and month could be swapped in {shown(column.swappable.value)}, which "
+            "?date_order= on its upload settles"
+        )
     if column.kind == "categorical" and column.levels:
-        read = reader_for(feature)
+        read = reader_for(feature).read
         for level in column.levels:
             try:
                 read(level)
             except BadCell as error:
-                if strict or not isinstance(error, UnknownLevel):
+                if not is_tolerated(feature, type(error), strict):
                     raise refusal(f"it holds {shown(level)}, which is {error}") from None

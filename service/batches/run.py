@@ -66,11 +66,14 @@ def _read(
     database: Database, dataset: DatasetRecord, loaded: LoadedVersion, plan: BatchPlan
 ) -> tuple[Encoded, Kept | None]:
     """All rows at once, so that a bad cell is found before any is scored, under its own number."""
-    names = [column.name for column in datasets.profile_of(dataset).columns]
+    profile = datasets.profile_of(dataset)
+    names = [column.name for column in profile.columns]
     features = match_names([feature.name for feature in loaded.predictor.features], names)
     kept = fields_for(plan.keep, names, "The dataset")
     needed = {*features, *kept, names[0]}  # without any column, a table has no height
     frame = datasets.load_frame(database, dataset, [name for name in names if name in needed])
     lenient = plan.absent == "missing"
-    encoded = loaded.encoder.frame(frame, absent_as_missing=lenient, strict=plan.strict)
+    encoded = loaded.encoder.frame(
+        frame, profile.hints, absent_as_missing=lenient, strict=plan.strict
+    )
     return encoded, Kept.from_frame(plan.keep, frame, kept) if kept else None

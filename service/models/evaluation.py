@@ -2,31 +2,32 @@
 
 from concurrent.futures import Executor
 
+from core.data.spec import Feature
 from core.evaluate.metrics import score_predictions
 from service.database import Database
 from service.datasets import store as datasets
-from service.models import catalog
 from service.models.loaded import LoadedVersion
-from service.models.refs import Ref
 from service.models.schemas import Evaluation, EvaluationRequest
-from service.tables.labelled import labelled_table
-from service.training.request import TrainingRequest
+from service.tables.labelled import labelled_table, require_columns
 
 
 def evaluate(
     database: Database, loaded: LoadedVersion, options: EvaluationRequest, executor: Executor
 ) -> Evaluation:
-    """Cells are read as the version's job read them, so its own dataset is always accepted."""
     with database.read() as session:
         dataset = datasets.find(session, options.dataset)
-        job = catalog.find(session, Ref(loaded.name, str(loaded.version))).request
-    predictor = loaded.predictor
+    predictor, profile = loaded.predictor, datasets.profile_of(dataset)
+    weight = None
+    if options.weight:
+        columns = {column.name: column for column in profile.columns}
+        (name,) = require_columns([options.weight], columns, "/weight")
+        weight = Feature(name, "numeric", (), columns[name].notation)
     table, warnings = labelled_table(
         datasets.load_frame(database, dataset),
+        profile.hints,
         predictor.features,
         predictor.target,
-        options.weight,
-        invalid_as_missing=TrainingRequest.model_validate(job).invalid_as_missing if job else (),
+        weight,
     )
     return Evaluation(
         model=loaded.name,

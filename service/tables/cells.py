@@ -1,38 +1,27 @@
-"""What one cell means for a feature: the definition that training and prediction share.
-
-A reader takes a cell as JSON or polars gives it, and returns the feature's value, or NaN for a
-missing one. It is plain Python, so that scoring one row costs microseconds.
-"""
+"""What all kinds of cell share: missing markers, labels, and how a cell is shown in a message."""
 
 import json
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Hashable, Iterable, Sequence
+from datetime import date
 from typing import TypeVar
 
-from core.data.spec import Feature, Label, label_text
+from core.data.spec import Label
 
-Reader = Callable[[object], float]
 Key = TypeVar("Key", bound=Hashable)
 
-MISSING_MARKERS = frozenset(
+BOOLEANS = {"true": True, "false": False}
+CODE = r"0[0-9]+"
+PLAIN_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+
+_USUAL_MARKERS = frozenset(
     {"", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "NaT", "null", "NULL", "\\N"}
     | {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
 )
-BOOLEANS = {"true": True, "false": False}
-# These patterns are read by Python and by polars alike.
-CODE = r"0[0-9]+"
-DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
-CLOCK = r"[T ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,9})?)?"
-OFFSET = r"(?:Z|[+-](?:[01][0-9]|2[0-3])(?::?[0-5][0-9])?)"
-
 _CODE = re.compile(CODE)
-_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,300}")
-_ISO_DATE = re.compile(f"{DAY}(?:{CLOCK}(?: ?{OFFSET}| UTC)?)?")
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SHOWN_LENGTH = 60
 
 
@@ -44,74 +33,31 @@ class UnknownLevel(BadCell):
     """The cell could be a level, but is none of this feature's."""
 
 
-def reader_for(feature: Feature) -> Reader:
-    if feature.kind == "numeric":
-        return read_number
-    return read_date if feature.kind == "date" else LevelIndex(feature.levels).read
+class DoubtfulCell(BadCell):
+    """The cell has two meanings, so it is never read as missing. An option settles it."""
+
+    def __init__(self, meanings: str, option: str, values: str) -> None:
+        super().__init__(meanings)
+        self.option, self.values = option, values
 
 
-def is_missing(cell: object) -> bool:
-    if isinstance(cell, str):
-        return cell.strip() in MISSING_MARKERS
-    return cell is None or (isinstance(cell, float) and math.isnan(cell))
+class Markers:
+    """The cells that mean missing. A marker such as -999 is that number however it is written."""
+
+    def __init__(self, given: Sequence[str] | None = None) -> None:
+        self.texts = _USUAL_MARKERS if given is None else frozenset(["", *given])
+        self.numbers = frozenset(float(t) for t in given or () if PLAIN_NUMBER.fullmatch(t))
+
+    def __contains__(self, cell: object) -> bool:
+        if isinstance(cell, str):
+            text = cell.strip()
+            return text in self.texts or bool(self.numbers and number_in(text) in self.numbers)
+        if type(cell) is float or type(cell) is int:
+            return cell != cell or cell in self.numbers
+        return cell is None
 
 
-def read_number(cell: object) -> float:
-    if type(cell) is float and not math.isinf(cell):
-        return cell
-    if type(cell) is int and cell.bit_length() < 1000:
-        return float(cell)
-    if is_missing(cell):
-        return math.nan
-    if isinstance(cell, str) and _NUMBER.fullmatch(text := cell.strip()):
-        cell = float(text)
-    if isinstance(cell, bool) or not isinstance(cell, int | float):
-        raise BadCell("not a number such as 1234.5")
-    if abs(cell) > 1.7976931348623157e308:
-        raise BadCell("not a finite number")
-    return float(cell)
-
-
-def read_date(cell: object) -> float:
-    """Seconds since 1970, to the microsecond. A time without an offset is in UTC."""
-    if is_missing(cell):
-        return math.nan
-    if isinstance(cell, str) and _ISO_DATE.fullmatch(text := cell.strip()):
-        try:
-            moment = datetime.fromisoformat(text[:11] + text[11:].replace(" ", "").rstrip("UTC"))
-        except ValueError:
-            raise BadCell("not a day of the calendar") from None
-        elapsed = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
-        return elapsed // timedelta(microseconds=1) / 1e6
-    raise BadCell("not a date such as 2024-01-31 or 2024-01-31T13:45:00Z")
-
-
-class LevelIndex:
-    """Finds a cell's level: by its spelling, or else by its value or case if only one level fits.
-
-    A level wins over a missing marker, so that a job can declare NA to be Namibia.
-    """
-
-    def __init__(self, levels: Sequence[Label]) -> None:
-        texts = [label_text(level) for level in levels]
-        self._exact = {text: float(index) for index, text in enumerate(texts)}
-        self._composed = unique_index(map(composed, texts))
-        self._loose = unique_index(map(_loose_key, texts))
-
-    def read(self, cell: object) -> float:
-        if type(cell) is str and cell in self._exact:
-            return self._exact[cell]
-        if not isinstance(cell, str) and is_missing(cell):
-            return math.nan
-        text = composed(label_text(label_of(cell)))
-        if text in self._composed:
-            return float(self._composed[text])
-        if text in MISSING_MARKERS:
-            return math.nan
-        index = self._loose.get(_loose_key(text))
-        if index is None:
-            raise UnknownLevel("not one of the known levels")
-        return float(index)
+is_missing = Markers().__contains__
 
 
 def label_of(cell: object) -> Label:
@@ -129,7 +75,7 @@ def label_of(cell: object) -> Label:
 
 def number_in(text: str) -> int | float | None:
     """The number that text spells, with every digit of an integer. A code such as 007 is none."""
-    if _CODE.fullmatch(text) or not _NUMBER.fullmatch(text) or math.isinf(float(text)):
+    if _CODE.fullmatch(text) or not PLAIN_NUMBER.fullmatch(text) or math.isinf(float(text)):
         return None
     return int(text) if _INTEGER.fullmatch(text) else float(text)
 
@@ -162,8 +108,3 @@ def shown(cell: object) -> str:
 
 def listed(cells: Sequence[object], most: int = 5) -> str:
     return ", ".join(map(shown, cells[:most])) + (", ..." if len(cells) > most else "")
-
-
-def _loose_key(text: str) -> int | float | str:
-    number = number_in(text)
-    return folded(text) if number is None else number

@@ -1,8 +1,6 @@
-"""The readers of `cells`, applied to whole columns.
+"""A reader applied to a whole column. It sees only the distinct cells that polars leaves over."""
 
-Polars casts what it can; the reader sees only the distinct cells that are left over.
-"""
-
+from collections import Counter
 from collections.abc import Sequence
 from types import NoneType
 from typing import NamedTuple
@@ -10,18 +8,23 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from core.arrays import Flags, Floats, Longs
-from core.data.spec import Kind
-from service.tables.cells import CLOCK, DAY, OFFSET, BadCell, Reader, UnknownLevel, read_number
+from core.arrays import Floats, Longs
+from service.tables.cells import BadCell, DoubtfulCell, UnknownLevel
+from service.tables.dates import DateReader, is_date
+from service.tables.numbers import NumberReader
+from service.tables.readers import Reader
 
-_NATIVE_DATE = f"^{DAY}(?:{CLOCK}{OFFSET}?)?$"
-_DATE_FORMATS = ("%F", "%FT%T%.f", "%FT%T%.f%#z", "%FT%R")
+__all__ = ["ReadColumn", "column_of", "is_date", "read_at_once", "read_column", "sample_of"]
+
+_FAULTS = (BadCell, UnknownLevel, DoubtfulCell)
+_SAMPLE = 200
 
 
 class ReadColumn(NamedTuple):
-    values: Floats  # NaN where a cell is missing, bad or unknown
+    values: Floats  # NaN where a cell is missing, and in the rows below
     bad: Longs  # the rows that the reader refused
     unknown: Longs  # the rows that hold none of the levels
+    doubtful: Longs  # the rows that have two meanings
 
 
 def column_of(frame: pl.DataFrame, name: str) -> pl.Series:
@@ -29,75 +32,53 @@ def column_of(frame: pl.DataFrame, name: str) -> pl.Series:
     return frame.get_column(name).alias("cell")
 
 
-def is_date(cells: pl.Series) -> bool:
-    return isinstance(cells.dtype, pl.Date | pl.Datetime)
-
-
-def read_column(cells: pl.Series, kind: Kind, read: Reader) -> ReadColumn:
-    if isinstance(cells.dtype, pl.Enum) or (kind != "date" and is_date(cells)):
+def read_column(cells: pl.Series, reader: Reader, usual: Floats | None = None) -> ReadColumn:
+    """`usual` is the result of the reader's `read_usual`, if that is at hand."""
+    if isinstance(cells.dtype, pl.Enum) or (is_date(cells) and type(reader) is not DateReader):
         cells = cells.cast(pl.String)
-    values = native_values(cells, kind)
-    rows = np.flatnonzero(~np.isfinite(values) & present(cells))
-    if not len(rows):
-        return ReadColumn(values, rows, rows)
+    values = reader.read_usual(cells) if usual is None else usual
+    is_left = ~np.isfinite(values)
+    none = np.empty(0, np.int64)
+    if np.count_nonzero(is_left) == cells.null_count():
+        return ReadColumn(values, none, none, none)
+    rows = np.flatnonzero(is_left & cells.is_not_null().to_numpy())
     if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
-        return ReadColumn(values, rows, rows[:0])
-    leftovers = cells.gather(rows)
+        return ReadColumn(values, rows, none, none)
+    leftovers = cells if len(rows) == len(cells) else cells.gather(rows)
     distinct = leftovers.unique()
-    meanings = np.full(len(distinct), np.nan)
-    bad, unknown = np.zeros((2, len(distinct)), np.bool_)
+    meanings, faults = np.full(len(distinct), np.nan), np.full(len(distinct), -1, np.int8)
     for position, cell in enumerate(distinct.to_list()):
         try:
-            meanings[position] = read(cell)
-        except UnknownLevel:
-            unknown[position] = True
-        except BadCell:
-            bad[position] = True
+            meanings[position] = reader.read(cell)
+        except BadCell as error:
+            faults[position] = _FAULTS.index(type(error))
     positions = leftovers.replace_strict(distinct, pl.Series(np.arange(len(distinct)))).to_numpy()
     values[rows] = meanings[positions]
-    return ReadColumn(values, rows[bad[positions]], rows[unknown[positions]])
+    bad, unknown, doubtful = (
+        rows[faults[positions] == fault] if fault in faults else none for fault in range(3)
+    )
+    return ReadColumn(values, bad, unknown, doubtful)
 
 
-def read_at_once(cells: Sequence[object], read: Reader, out: Floats) -> bool:
+def read_at_once(cells: Sequence[object], reader: Reader, out: Floats) -> bool:
     """Read JSON values without a loop over them. False if some cell needs a word of its own."""
     types = set(map(type, cells))
     try:
-        if read is read_number and types <= {float, int, NoneType}:
-            out[:] = np.array(cells, np.float64)
+        if type(reader) is NumberReader and types <= {float, int, NoneType}:
+            out[:] = reader.unmarked(np.array(cells, np.float64))
             return not np.isinf(out).any()
         # To a set, true is 1. Lists and objects cannot be in one.
         if (bool in types and types & {int, float}) or types & {list, dict}:
             return False
-        meanings = {cell: read(cell) for cell in set(cells)}
+        meanings = {cell: reader.read(cell) for cell in set(cells)}
     except (BadCell, OverflowError):
         return False
     out[:] = np.fromiter(map(meanings.__getitem__, cells), np.float64, len(cells))
     return True
 
 
-def present(cells: pl.Series) -> Flags:
-    return cells.is_not_null().to_numpy()
-
-
-def native_values(cells: pl.Series, kind: Kind) -> Floats:
-    """The values on which polars and the readers agree; anything else is not finite."""
-    if kind == "numeric" and (cells.dtype.is_numeric() or cells.dtype == pl.String):
-        return cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
-    if kind == "date" and cells.dtype == pl.String:
-        cells = _parsed_dates(cells)
-    if kind == "date" and is_date(cells):
-        microseconds: Floats = cells.dt.epoch("us").cast(pl.Float64).to_numpy()
-        return microseconds / 1e6
-    return np.full(len(cells), np.nan)
-
-
-def _parsed_dates(cells: pl.Series) -> pl.Series:
-    cell = pl.first()
-    is_plain = cell.str.contains(_NATIVE_DATE) & ~cell.str.starts_with("0000")
-    text = cells.to_frame().select(pl.when(is_plain).then(cell.str.replace(" ", "T"))).to_series()
-    moments = pl.repeat(None, len(cells), dtype=pl.Datetime("us"), eager=True)
-    for spelling in _DATE_FORMATS:
-        if moments.null_count() > text.null_count():
-            parsed = text.str.to_datetime(spelling, time_unit="us", strict=False)
-            moments = moments.fill_null(parsed.dt.replace_time_zone(None))
-    return moments
+def sample_of(texts: pl.Series) -> dict[str, float]:
+    """Cells from all over a column without nulls, each with about how many it stands for."""
+    sample = texts.sample(_SAMPLE, with_replacement=True, seed=0) if len(texts) > _SAMPLE else texts
+    counts = Counter(text.strip() for text in sample.to_list())
+    return {text: count * len(texts) / len(sample) for text, count in counts.items()}

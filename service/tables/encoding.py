@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from operator import call, itemgetter
 from typing import Any, NamedTuple
 
@@ -13,10 +14,13 @@ from core.arrays import Floats
 from core.data.spec import Feature
 from core.errors import InvalidInput, pointer_to
 from core.evaluate.report import Notice
-from service.tables.cells import BadCell, Reader, UnknownLevel, listed, reader_for, shown
+from service.tables.cells import BadCell, DoubtfulCell, UnknownLevel, shown
 from service.tables.columns import column_of, read_at_once, read_column
+from service.tables.faults import is_tolerated, refusal, refusal_at, unread_notice
 from service.tables.limits import check_shape
 from service.tables.matching import match_names, nearest_hint
+from service.tables.notation import NO_HINTS, Hints, notation_of
+from service.tables.readers import Reader, reader_for
 
 _CELLS_AT_ONCE = 20_000  # other requests get a turn between such parts
 _FEW_CELLS = 16
@@ -34,19 +38,28 @@ class Encoder:
         self._features = features
         self._names = [feature.name for feature in features]
         self._readers = [reader_for(feature) for feature in features]
+        self._reads = [reader.read for reader in self._readers]
         # With one name more, it gives a tuple even for a single feature.
         self._cells_of: Callable[[Any], Sequence[object]] = itemgetter(*self._names, self._names[0])
+
+    def told(self, hints: Hints) -> "Encoder":
+        """For records, whose cells are read one by one, without regard to the others."""
+        if hints == NO_HINTS:
+            return self
+        return Encoder(
+            [replace(each, notation=hints.over(each.notation)) for each in self._features]
+        )
 
     def records(
         self, rows: Sequence[object], *, absent_as_missing: bool = False, strict: bool = False
     ) -> Encoded:
         if len(rows) == 1:
             with suppress(KeyError, TypeError, BadCell):  # which the general way explains
-                only = map(call, self._readers, self._cells_of(rows[0]))
+                only = map(call, self._reads, self._cells_of(rows[0]))
                 return Encoded(np.array([*only]).reshape(-1, 1), [])
         check_shape(len(rows), len(self._names))
         values = np.empty((len(self._names), len(rows)))
-        unknown: defaultdict[int, list[tuple[int, object]]] = defaultdict(list)
+        unread: defaultdict[int, list[tuple[int, object]]] = defaultdict(list)
         fields: dict[tuple[str, ...], list[str | None]] = {}
         size = max(1, _CELLS_AT_ONCE // len(self._names))
         for low in range(0, len(rows), size):
@@ -58,20 +71,20 @@ class Encoder:
             for index, column in zip(
                 range(len(self._names)), zip(*cells, strict=True), strict=False
             ):
-                out, read = values[index, low : low + size], self._readers[index]
-                if len(column) >= _FEW_CELLS and read_at_once(column, read, out):
+                out, read = values[index, low : low + size], self._reads[index]
+                if len(column) >= _FEW_CELLS and read_at_once(column, self._readers[index], out):
                     continue
                 for at, cell in enumerate(column):
                     try:
                         out[at] = read(cell)
                     except BadCell as error:
-                        if strict or not isinstance(error, UnknownLevel):
-                            raise _refusal(self._features[index], low + at, cell, error) from None
+                        if not is_tolerated(self._features[index], type(error), strict):
+                            raise refusal(self._features[index], low + at, cell, error) from None
                         out[at] = np.nan
-                        unknown[index].append((low + at, cell))
+                        unread[index].append((low + at, cell))
         notices = [
-            _unknown_notice(self._names[index], found[0][0], len(found), [c for _, c in found])
-            for index, found in sorted(unknown.items())
+            unread_notice(self._features[index], found[0][0], len(found), [c for _, c in found])
+            for index, found in sorted(unread.items())
         ]
         return Encoded(values, notices)
 
@@ -95,28 +108,20 @@ class Encoder:
     def frame(
         self,
         frame: pl.DataFrame,
+        hints: Hints = NO_HINTS,
         *,
         absent_as_missing: bool = False,
         strict: bool = False,
-        invalid_as_missing: Collection[str] = (),
     ) -> Encoded:
-        """Bad cells are refused, except in the features named in `invalid_as_missing`."""
         check_shape(frame.height, len(self._names))
         fields = self._fields(frame.columns, absent_as_missing, None)
         values = np.full((len(fields), frame.height), np.nan)
         notices = []
         for index, (feature, field) in enumerate(zip(self._features, fields, strict=True)):
-            if field is None:
-                continue
-            cells, read = column_of(frame, field), self._readers[index]
-            values[index], bad, unknown = read_column(cells, feature.kind, read)
-            if len(bad) and feature.name not in invalid_as_missing:
-                raise refusal_at(feature, cells, int(bad[0]), read)
-            if len(unknown) and strict:
-                raise refusal_at(feature, cells, int(unknown[0]), read)
-            if len(unknown):
-                found = cells.gather(unknown).unique(maintain_order=True).head(10).to_list()
-                notices.append(_unknown_notice(feature.name, int(unknown[0]), len(unknown), found))
+            if field is not None:
+                cells, reader = column_of(frame, field), self._readers[index]
+                values[index], found = read_feature(cells, feature, hints, strict, reader)
+                notices += found
         return Encoded(values, notices)
 
     def _fields(
@@ -139,30 +144,19 @@ def not_a_record(row: int, record: object) -> InvalidInput:
     return InvalidInput(detail, pointer_to("rows", row))
 
 
-def refusal_at(feature: Feature, cells: pl.Series, row: int, read: Reader) -> InvalidInput:
-    """The error for a row that `read_column` found bad or unknown."""
-    cell = cells.slice(row, 1).to_list()[0]
-    try:
-        read(cell)
-    except BadCell as error:
-        return _refusal(feature, row, cell, error)
-    return _refusal(feature, row, cell, BadCell("not a value of this column"))
-
-
-def _refusal(feature: Feature, row: int, cell: object, error: BadCell) -> InvalidInput:
-    levels = f" ({listed(feature.levels, 10)})" if isinstance(error, UnknownLevel) else ""
-    return InvalidInput(
-        f"In row {row}, {shown(feature.name)} is {shown(cell)}, which is {error}{levels}. "
-        "Correct it, or leave it null if it is missing.",
-        pointer_to("rows", row, feature.name),
-    )
-
-
-def _unknown_notice(name: str, row: int, count: int, cells: list[object]) -> Notice:
-    return Notice(
-        code="unknown_category",
-        detail=f"{shown(name)} has no level {listed([*dict.fromkeys(cells)])}, so it is treated "
-        f"as missing in {count:,} of the rows, first in row {row}.",
-        column=name,
-        row=row,
-    )
+def read_feature(
+    cells: pl.Series, feature: Feature, hints: Hints, strict: bool, reader: Reader | None = None
+) -> Encoded:
+    """A column of a table that the model has not seen. `reader` is the feature's, if at hand."""
+    notation = notation_of(cells, feature.kind, hints, feature.notation)
+    if reader is None or notation != feature.notation:
+        reader = reader_for(replace(feature, notation=notation))
+    values, bad, unknown, doubtful = read_column(cells, reader)
+    notices = []
+    for fault, rows in ((DoubtfulCell, doubtful), (BadCell, bad), (UnknownLevel, unknown)):
+        if len(rows) and not is_tolerated(feature, fault, strict):
+            raise refusal_at(feature, cells, int(rows[0]), reader)
+        if len(rows):
+            found = cells.gather(rows[:1000]).to_list()
+            notices.append(unread_notice(feature, int(rows[0]), len(rows), found))
+    return Encoded(values, notices)

@@ -10,35 +10,36 @@ from core.data.spec import MAX_MAGNITUDE, Feature, Target
 from core.data.table import Table
 from core.errors import InvalidInput
 from core.evaluate.report import Notice
-from service.tables.cells import reader_for, shown
-from service.tables.columns import column_of, read_column
-from service.tables.encoding import Encoder, refusal_at
+from service.tables.cells import shown
+from service.tables.columns import column_of
+from service.tables.encoding import Encoder, read_feature
 from service.tables.matching import match_names, nearest_hint
+from service.tables.notation import Hints
 
 
 def labelled_table(
     frame: pl.DataFrame,
+    hints: Hints,
     features: Sequence[Feature],
     target: Target,
-    weight: str | None = None,
-    *,
-    invalid_as_missing: Collection[str] = (),
+    weight: Feature | None,
 ) -> tuple[Table, list[Notice]]:
     """Read a dataset as an existing model reads it, without the rows that lack target or weight."""
-    names = [target.name, *([weight] if weight else []), *(feature.name for feature in features)]
+    names = [
+        target.name,
+        *([weight.name] if weight else []),
+        *(feature.name for feature in features),
+    ]
     fields = dict(zip(names, require_columns(names, frame.columns), strict=True))
-    outcomes = read_outcomes(
-        column_of(frame, fields[target.name]), target, target.name in invalid_as_missing
-    )
+    outcomes = read_outcomes(column_of(frame, fields[target.name]), target, hints)
     weights = np.ones(frame.height)
     if weight:
-        cells = column_of(frame, fields[weight])
-        weights = read_weights(cells, weight, weight in invalid_as_missing)
-    values, notices = Encoder(features).frame(frame, invalid_as_missing=invalid_as_missing)
+        weights = read_weights(column_of(frame, fields[weight.name]), weight, hints)
+    values, notices = Encoder(features).frame(frame, hints)
     table = Table(tuple(features), target, values, outcomes, weights)
     rows = np.flatnonzero(~np.isnan(outcomes) & (weights > 0))
     if not len(rows):
-        needs = shown(target.name) + (f" and a positive {shown(weight)}" if weight else "")
+        needs = shown(target.name) + (f" and a positive {shown(weight.name)}" if weight else "")
         raise InvalidInput(f"No row has a value of {needs}; use another dataset.", "/dataset")
     if len(rows) == frame.height:
         return table, notices
@@ -46,21 +47,21 @@ def labelled_table(
     return table.take(rows), [*notices, Notice(code="rows_left_out", detail=detail)]
 
 
-def require_columns(names: Sequence[str], columns: Collection[str]) -> list[str]:
+def require_columns(
+    names: Sequence[str], columns: Collection[str], pointer: str = "/dataset"
+) -> list[str]:
     """The column that holds each name."""
     fields = match_names(names, columns)
     if None in fields:
         name, used = names[fields.index(None)], set(fields)
         hint = nearest_hint(name, (column for column in columns if column not in used))
-        raise InvalidInput(f"The dataset lacks the column {shown(name)}. {hint}", "/dataset")
+        raise InvalidInput(f"The dataset lacks the column {shown(name)}. {hint}", pointer)
     return [field for field in fields if field is not None]
 
 
-def read_outcomes(cells: pl.Series, target: Target, invalid_as_missing: bool) -> Floats:
+def read_outcomes(cells: pl.Series, target: Target, hints: Hints) -> Floats:
     """Numbers or indexes of classes; NaN where there is none."""
-    if target.task == "classification":
-        return _read(cells, Feature(target.name, "categorical", target.classes), invalid_as_missing)
-    outcomes = _read(cells, Feature(target.name, "numeric"), invalid_as_missing)
+    outcomes = _read(cells, target.column, hints)
     if len(rows := np.flatnonzero(np.abs(outcomes) > MAX_MAGNITUDE)):
         raise InvalidInput(
             f"In row {rows[0]}, the target {shown(target.name)} is {outcomes[rows[0]]:g}. "
@@ -70,22 +71,18 @@ def read_outcomes(cells: pl.Series, target: Target, invalid_as_missing: bool) ->
     return outcomes
 
 
-def read_weights(cells: pl.Series, name: str, invalid_as_missing: bool) -> Floats:
+def read_weights(cells: pl.Series, weight: Feature, hints: Hints) -> Floats:
     """Zero or NaN where a row has no weight."""
-    weights = _read(cells, Feature(name, "numeric"), invalid_as_missing)
+    weights = _read(cells, weight, hints)
     wrong = (weights != 0) & ((weights < 1 / MAX_MAGNITUDE) | (weights > MAX_MAGNITUDE))
     if len(rows := np.flatnonzero(wrong)):
         raise InvalidInput(
-            f"In row {rows[0]}, the weight {shown(name)} is {weights[rows[0]]:g}. Make it zero, "
+            f"In row {rows[0]}, the weight {shown(weight.name)} is {weights[rows[0]]:g}. Make it zero, "
             f"or from {1 / MAX_MAGNITUDE:g} to {MAX_MAGNITUDE:g}; it cannot be negative.",
             "/weight",
         )
     return weights
 
 
-def _read(cells: pl.Series, feature: Feature, invalid_as_missing: bool) -> Floats:
-    read = reader_for(feature)
-    values, bad, unknown = read_column(cells, feature.kind, read)
-    if len(rows := np.union1d(bad, unknown)) and not invalid_as_missing:
-        raise refusal_at(feature, cells, int(rows[0]), read)
-    return values
+def _read(cells: pl.Series, feature: Feature, hints: Hints) -> Floats:
+    return read_feature(cells, feature, hints, strict=feature.notation.invalid == "error").values

@@ -9,9 +9,9 @@ from core.data.spec import Label, label_text
 from core.evaluate.report import Notice
 from service.tables.cells import (
     BOOLEANS,
+    Markers,
     composed,
     folded,
-    is_missing,
     label_of,
     listed,
     number_in,
@@ -23,23 +23,33 @@ from service.tables.columns import is_date
 class Levels(NamedTuple):
     counts: dict[Label, int]  # in the order of the levels
     merged: list[list[str]]  # the spellings of one level, commonest first
+    markers: dict[str, int]  # how often each cell that means missing occurs
 
 
-def levels_of(cells: pl.Series, *, quoted: bool) -> Levels:
+def levels_of(cells: pl.Series, markers: Markers, *, quoted: bool) -> Levels:
     """`quoted` text stays text. Other text gives numbers, or booleans, if all of it can."""
+    return levels_among(cells.value_counts(), markers, quoted=quoted)
+
+
+def levels_among(value_counts: pl.DataFrame, markers: Markers, *, quoted: bool) -> Levels:
+    cells, numbers = value_counts.get_columns()
     if is_date(cells):
         cells = cells.cast(pl.String)
     counts: Counter[Label] = Counter()
-    for cell, count in cells.value_counts().iter_rows():
-        if not is_missing(cell):
+    marked: Counter[str] = Counter()
+    for cell, count in zip(cells.to_list(), numbers.to_list(), strict=True):
+        if cell not in markers:
             counts[label_of(cell)] += count
+        elif cell is not None:
+            marked[label_text(cell).strip()] += count
+    found = {marker: marked[marker] for marker in sorted(marked) if marker}
     if isinstance(cells.dtype, pl.Enum):
         order = map(label_of, cells.dtype.categories)
-        return Levels({level: counts[level] for level in order if level in counts}, [])
-    if cells.dtype != pl.String:
-        return Levels(dict(sorted(counts.items())), [])
-    typed = None if quoted else _typed(counts)
-    return _merged(counts) if typed is None else Levels(dict(sorted(typed.items())), [])
+        return Levels({level: counts[level] for level in order if level in counts}, [], found)
+    typed = counts if cells.dtype != pl.String else None if quoted else _typed(counts)
+    if typed is None:
+        return Levels(*_merged(counts), found)
+    return Levels(dict(sorted(typed.items())), [], found)
 
 
 def level_key(text: str) -> str:
@@ -60,12 +70,12 @@ def _typed(counts: Counter[Label]) -> Counter[Label] | None:
     return None
 
 
-def _merged(counts: Counter[Label]) -> Levels:
+def _merged(counts: Counter[Label]) -> tuple[dict[Label, int], list[list[str]]]:
     groups: defaultdict[str, list[str]] = defaultdict(list)
     for text in sorted(map(label_text, counts), key=lambda text: (-counts[text], text)):
         groups[level_key(text)].append(text)
     ordered = sorted(groups.values(), key=lambda spellings: _sort_key(spellings[0]))
-    return Levels(
+    return (
         {spellings[0]: sum(counts[text] for text in spellings) for spellings in ordered},
         [spellings for spellings in ordered if len(spellings) > 1],
     )

@@ -1,6 +1,7 @@
 """What a column's profile says about its use as a feature, a target or a weight."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from core.data.spec import (
     MAX_CLASSES,
@@ -9,12 +10,14 @@ from core.data.spec import (
     Feature,
     Kind,
     Label,
+    Notation,
     Target,
     Task,
 )
 from core.errors import InvalidInput, pointer_to
-from service.tables.cells import BadCell, listed, reader_for, shown
+from service.tables.cells import BadCell, DoubtfulCell, listed, shown
 from service.tables.profile import ColumnProfile
+from service.tables.readers import reader_for
 from service.training.request import ColumnOptions
 
 LEVEL_KINDS = ("categorical", "ordered")
@@ -30,11 +33,36 @@ def settled(column: ColumnProfile, options: ColumnOptions, default: Kind) -> Col
     if options.levels and kind not in LEVEL_KINDS:
         detail = f'A {kind} column has no levels. Remove them, or use the kind "ordered".'
         raise InvalidInput(detail, f"{at}/levels")
+    if options.date_order and kind != "date":
+        detail = f"{shown(column.name)} is {kind}, and only dates have a date_order; remove it."
+        raise InvalidInput(detail, f"{at}/date_order")
+    if kind == "date" and column.swappable and not options.date_order:
+        raise InvalidInput(
+            f"{shown(column.name)} has dates such as {shown(column.swappable.value)}, in row "
+            f"{column.swappable.row}, whose day and month could be swapped. Set "
+            f'"columns": {{{shown(column.name)}: {{"date_order": "dmy"}}}}, or "mdy" or "ymd".',
+            f"{at}/date_order",
+        )
     if kind in LEVEL_KINDS and not options.levels:
         check_level_count(column.name, column.distinct)
     elif options.invalid == "error":
-        check_readable(column, Feature(column.name, kind, tuple(options.levels or ())), at)
+        levels = tuple(options.levels or ())
+        check_readable(
+            column, Feature(column.name, kind, levels, notation_for(column, options)), at
+        )
     return options.model_copy(update={"kind": kind})
+
+
+def notation_for(column: ColumnProfile, options: ColumnOptions) -> Notation:
+    order = options.date_order or column.notation.date_order
+    return replace(column.notation, date_order=order, invalid=options.invalid)
+
+
+def as_in(column: ColumnProfile, feature: Feature) -> Feature:
+    """A model's feature, for checking the cells of another dataset that its profile shows."""
+    own, trained = column.notation, feature.notation
+    order = own.date_order or trained.date_order
+    return replace(feature, notation=replace(trained, date_order=order))
 
 
 def check_level_count(name: str, count: int) -> None:
@@ -57,15 +85,19 @@ def check_readable(column: ColumnProfile, feature: Feature, pointer: str) -> Non
             pointer,
         )
     examples = [cell.value for cell in column.invalid.examples] if column.invalid else []
-    read = reader_for(feature)
+    read = reader_for(feature).read
     for cell in [*(column.levels or ()), *examples]:
         try:
             read(cell)
+        except DoubtfulCell:  # the whole column may settle it
+            continue
         except BadCell as error:
             levels = f" ({listed(feature.levels, 10)})" if feature.levels else ""
             detail = f"{name} holds {shown(cell)}, which is {error}{levels}."
             raise InvalidInput(f"{detail} Correct that, or {or_else}.", pointer) from None
     fits = feature.kind in (column.kind, *LEVEL_KINDS) or (column.codes and feature.kind != "date")
+    if feature.kind == "date" and column.whole:  # such as 20240131
+        fits = 10**7 <= (column.min or 0) <= (column.max or 0) < 10**8
     if column.levels is None and not fits:
         detail = f"{name} is {column.kind} and cannot be read as {feature.kind}; keep its kind."
         raise InvalidInput(detail, pointer)
@@ -76,6 +108,12 @@ def settled_target(
 ) -> tuple[ColumnOptions, Target]:
     """The target's classes are empty if the profile does not hold them."""
     name = shown(column.name)
+    if task == "regression" and column.kind in LEVEL_KINDS and not (options.kind or column.codes):
+        raise InvalidInput(
+            f"The target {name} holds labels ({listed([top.level for top in column.commonest])}), "
+            'and regression needs numbers. Use "task": "classification", or another target.',
+            "/task",
+        )
     options = settled(column, options, "numeric" if task == "regression" else column.kind)
     if options.kind == "date" or (task == "regression" and options.kind != "numeric"):
         raise InvalidInput(
@@ -94,10 +132,12 @@ def settled_target(
         if max(-(column.min or 0), column.max or 0) > MAX_MAGNITUDE:
             detail = f"Rescale the target {name} to lie within {MAX_MAGNITUDE:g} of zero."
             raise InvalidInput(detail, "/target")
-        return options, Target(column.name, "regression")
+        return options, Target(column.name, "regression", (), notation_for(column, options))
     classes: Sequence[Label] = options.levels or (not strays_are_classes and column.levels) or ()
     check_class_count(column.name, len(classes) or max(column.distinct, 2))
-    return options, Target(column.name, "classification", tuple(classes))
+    return options, Target(
+        column.name, "classification", tuple(classes), notation_for(column, options)
+    )
 
 
 def check_class_count(name: str, count: int) -> None:

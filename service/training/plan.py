@@ -13,7 +13,9 @@ from service.tables.matching import nearest_hint
 from service.tables.profile import ColumnProfile
 from service.training.column_checks import (
     LEVEL_KINDS,
+    as_in,
     check_readable,
+    notation_for,
     settled,
     settled_target,
     settled_weight,
@@ -137,7 +139,7 @@ def _training_rows(plan: TrainingRequest, columns: Columns, rows: int) -> int:
     unlabelled = target.missing - sum(
         target.markers.get(str(level), 0) for level in plan.columns[plan.target].levels or ()
     )
-    if target.invalid and plan.target in plan.invalid_as_missing:
+    if target.invalid and plan.columns[plan.target].invalid == "missing":
         unlabelled += target.invalid.count
     unused = unlabelled + (columns[plan.weight].missing if plan.weight else 0)
     rows -= max(unlabelled, unused - unlabelled)
@@ -171,21 +173,20 @@ def _check_test_dataset(
 ) -> None:
     names = [plan.target, *(plan.features or ())]
     needs = [
-        Feature(name, kind)
+        Feature(name, kind, (), notation_for(columns[name], plan.columns[name]))
         for name in names[1:]
         if (kind := plan.columns[name].kind or columns[name].kind) not in LEVEL_KINDS
     ]
     if target.task == "regression" or target.classes:
-        kind = "categorical" if target.classes else "numeric"
-        needs.append(Feature(target.name, kind, target.classes))
-    lenient = plan.invalid_as_missing
+        needs.append(target.column)
     try:
         fields = dict(zip(names, require_columns(names, test), strict=True))
         if test[fields[plan.target]].flag == "empty":
             raise InvalidInput(f"The target {shown(plan.target)} has no values.")
         for feature in needs:
-            if feature.name not in lenient:
-                check_readable(test[fields[feature.name]], feature, "")
+            column = test[fields[feature.name]]
+            if feature.notation.invalid == "error":
+                check_readable(column, as_in(column, feature), "")
     except InvalidInput as error:
         raise in_test_dataset(error) from None
 

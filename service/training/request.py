@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from core.data.folds import MAX_FOLDS
-from core.data.spec import MAX_FEATURES, MAX_LEVELS, Kind, Label, Task, label_text
+from core.data.spec import MAX_FEATURES, MAX_LEVELS, DateOrder, Kind, Label, Task, label_text
 from core.learners.registry import AnyLearner, default_learner
 from service.names import Name
 from service.tables.cells import composed, label_of, listed
@@ -49,6 +49,9 @@ class ColumnOptions(_Strict):
     kind: Kind | None = Field(default=None, description="By default, the dataset's.")
     levels: LevelList | None = Field(
         default=None, description="All levels or classes, in order. By default they are sorted."
+    )
+    date_order: DateOrder | None = Field(
+        default=None, description="The order of day, month and year in dates such as 01/02/03."
     )
     invalid: Literal["error", "missing"] = Field(
         default="error", description="What a cell means that fits neither the kind nor the levels."
@@ -136,7 +139,3 @@ class TrainingRequest(_Strict):
     @property
     def fold_column(self) -> str | None:
         return self.validation.fold_column if isinstance(self.validation, ByFoldColumn) else None
-
-    @property
-    def invalid_as_missing(self) -> set[str]:
-        return {name for name, options in self.columns.items() if options.invalid == "missing"}

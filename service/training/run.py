@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from core.data.folds import assign_folds, check_fold_count, hold_out
+from core.data.spec import Feature
 from core.data.table import Table
 from core.errors import InvalidInput
 from core.evaluate.report import Notice
@@ -12,17 +13,19 @@ from core.tasks import Tasks
 from core.training import Trained, train
 from service.database import Database
 from service.datasets import store
-from service.tables.cells import LevelIndex, shown
+from service.tables.cells import Markers, shown
 from service.tables.columns import column_of, read_column
 from service.tables.labelled import labelled_table
 from service.tables.levels import levels_of
 from service.tables.matching import match_names
+from service.tables.profile import ColumnProfile
+from service.tables.readers import LevelReader
 from service.training.plan import columns_of, in_test_dataset, missing_folds
 from service.training.request import ByDataset, ByFoldColumn, ByFolds, ByHoldout, TrainingRequest
-from service.training.training_table import training_table
+from service.training.training_table import training_table, weight_of
 
 # Warnings of the upload that bear on what a model means.
-_DOUBTS = ("ambiguous_number", "spellings_kept")
+_DOUBTS = ("notation", "short_years", "spellings_kept")
 
 
 def run(database: Database, request: TrainingRequest, tasks: Tasks) -> Trained:
@@ -30,7 +33,8 @@ def run(database: Database, request: TrainingRequest, tasks: Tasks) -> Trained:
         dataset = store.find(session, request.dataset)
     names = [*request.columns, *([request.fold_column] if request.fold_column else [])]
     frame = store.load_frame(database, dataset, names)
-    table, rows, counts, notices = training_table(frame, columns_of(dataset), request)
+    columns = columns_of(dataset)
+    table, rows, counts, notices = training_table(frame, columns, request)
     notices += [
         notice
         for notice in store.profile_of(dataset).warnings
@@ -46,13 +50,15 @@ def run(database: Database, request: TrainingRequest, tasks: Tasks) -> Trained:
             check_fold_count(len(table), len(table), "/validation/folds")
             validation = Folds("leave_one_out", np.arange(len(table)))
         case ByFoldColumn(fold_column=name):
-            validation = _column_folds(name, column_of(frame, name).gather(rows))
+            validation = _column_folds(columns[name], column_of(frame, name).gather(rows))
         case ByHoldout(holdout=share):
             table, held = hold_out(table, share, request.seed)
             counts.used, counts.held_out = len(table), len(held)
             validation = TestRows("holdout", held)
         case ByDataset(dataset=test_id):
-            test, test_notices = _test_table(database, test_id, request, table)
+            test, test_notices = _test_table(
+                database, test_id, request, table, weight_of(request, columns)
+            )
             validation = TestRows("dataset", test)
             notices += test_notices
         case "out_of_bag" | "held_out" as method:
@@ -65,34 +71,37 @@ def run(database: Database, request: TrainingRequest, tasks: Tasks) -> Trained:
     return trained
 
 
-def _column_folds(name: str, cells: pl.Series) -> Folds:
-    folds = levels_of(cells, quoted=False).counts
+def _column_folds(column: ColumnProfile, cells: pl.Series) -> Folds:
+    name, notation = column.name, column.notation
+    folds = levels_of(cells, Markers(notation.missing), quoted=False).counts
     if missing := len(cells) - sum(folds.values()):
         raise missing_folds(name, missing)
     check_fold_count(len(folds), len(cells), "/validation/fold_column")
-    assignment = read_column(cells, "categorical", LevelIndex([*folds]).read).values
+    reader = LevelReader(Feature(name, "categorical", tuple(folds), notation))
+    assignment = read_column(cells, reader).values
     return Folds("fold_column", assignment.astype(np.int64))
 
 
 def _test_table(
-    database: Database, test_id: str, request: TrainingRequest, training: Table
+    database: Database,
+    test_id: str,
+    request: TrainingRequest,
+    training: Table,
+    weight: Feature | None,
 ) -> tuple[Table, list[Notice]]:
     with database.read() as session:
-        frame = store.load_frame(database, store.find(session, test_id))
-    notices, weight = [], request.weight
-    if weight and match_names([weight], frame.columns) == [None]:
-        detail = f"There is no weight {shown(weight)}, so each row counts once."
-        notices, weight = [Notice(code="unweighted", detail=detail, column=weight)], None
+        dataset = store.find(session, test_id)
+    frame, hints = store.load_frame(database, dataset), store.profile_of(dataset).hints
+    notices = []
+    if weight and match_names([weight.name], frame.columns) == [None]:
+        detail = f"There is no weight {shown(weight.name)}, so each row counts once."
+        notices, weight = [Notice(code="unweighted", detail=detail, column=weight.name)], None
     if test_id == request.dataset:
         detail = "It is the training dataset, so its metrics are not those of unseen rows."
         notices.append(Notice(code="tested_on_training_rows", detail=detail))
     try:
         table, read_notices = labelled_table(
-            frame,
-            training.features,
-            training.target,
-            weight,
-            invalid_as_missing=request.invalid_as_missing,
+            frame, hints, training.features, training.target, weight
         )
     except InvalidInput as error:
         raise in_test_dataset(error) from None

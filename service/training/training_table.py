@@ -10,13 +10,20 @@ from core.data.spec import Feature, Label, Target
 from core.data.table import Table
 from core.errors import InvalidInput
 from core.evaluate.report import Notice, RowCounts
-from service.tables.cells import listed, reader_for, shown
+from service.tables.cells import Markers, listed, shown
 from service.tables.columns import column_of, read_column
-from service.tables.encoding import refusal_at
+from service.tables.faults import refusal_at
 from service.tables.labelled import read_outcomes, read_weights
 from service.tables.levels import levels_of, merged_notice
+from service.tables.notation import NO_HINTS
 from service.tables.profile import ColumnProfile, Flag, flag_reason
-from service.training.column_checks import LEVEL_KINDS, check_class_count, check_level_count
+from service.tables.readers import reader_for
+from service.training.column_checks import (
+    LEVEL_KINDS,
+    check_class_count,
+    check_level_count,
+    notation_for,
+)
 from service.training.plan import Columns
 from service.training.request import ColumnOptions, TrainingRequest
 
@@ -31,10 +38,9 @@ class TrainingTable(NamedTuple):
 def training_table(frame: pl.DataFrame, columns: Columns, plan: TrainingRequest) -> TrainingTable:
     """Takes each feature out of the frame as it is read, so that both are never held whole."""
     notices = [_left_out(name, columns[name].flag or "constant") for name in plan.left_out]
-    lenient = plan.invalid_as_missing
     weights = np.ones(frame.height)
-    if plan.weight:
-        weights = read_weights(column_of(frame, plan.weight), plan.weight, plan.weight in lenient)
+    if weight := weight_of(plan, columns):
+        weights = read_weights(column_of(frame, weight.name), weight, NO_HINTS)
     has_weight = weights > 0
     target, outcomes, has_target = _target(frame, columns, plan, has_weight, notices)
     kept = has_target & has_weight
@@ -74,6 +80,12 @@ def training_table(frame: pl.DataFrame, columns: Columns, plan: TrainingRequest)
     return TrainingTable(table, rows, counts, notices)
 
 
+def weight_of(plan: TrainingRequest, columns: Columns) -> Feature | None:
+    if not (name := plan.weight):
+        return None
+    return Feature(name, "numeric", (), notation_for(columns[name], plan.columns[name]))
+
+
 def _target(
     frame: pl.DataFrame,
     columns: Columns,
@@ -83,16 +95,16 @@ def _target(
 ) -> tuple[Target, Floats, Flags]:
     """The target, its value in each row, and which rows have one."""
     name, options = plan.target, plan.columns[plan.target]
-    cells, lenient = column_of(frame, name), options.invalid == "missing"
+    cells, notation = column_of(frame, name), notation_for(columns[name], options)
     if plan.task == "regression":
-        target = Target(name, "regression")
-        outcomes = read_outcomes(cells, target, lenient)
+        target = Target(name, "regression", (), notation)
+        outcomes = read_outcomes(cells, target, NO_HINTS)
         return target, outcomes, ~np.isnan(outcomes)
     classes = _levels(cells.filter(has_weight), columns[name], options, notices)
     check_class_count(name, len(classes))
-    feature = Feature(name, "categorical", classes)
-    outcomes, unread = _read(cells, feature, options, has_weight, notices)
-    return Target(name, "classification", classes), outcomes, ~np.isnan(outcomes) | unread
+    target = Target(name, "classification", classes, notation)
+    outcomes, unread = _read(cells, target.column, has_weight, notices)
+    return target, outcomes, ~np.isnan(outcomes) | unread
 
 
 def _feature(
@@ -108,8 +120,8 @@ def _feature(
     if kind == "ordered" and column.kind == "categorical" and not options.levels:
         detail = f'{shown(column.name)} is taken in the order {listed(levels)}; "levels" sets it.'
         notices.append(Notice(code="order_assumed", detail=detail, column=column.name))
-    feature = Feature(column.name, kind, levels)
-    return feature, _read(cells, feature, options, kept, notices)[0][kept]
+    feature = Feature(column.name, kind, levels, notation_for(column, options))
+    return feature, _read(cells, feature, kept, notices)[0][kept]
 
 
 def _levels(
@@ -118,9 +130,9 @@ def _levels(
     if options.levels:
         return tuple(options.levels)
     if column.invalid and options.invalid == "missing":
-        read = reader_for(Feature(column.name, column.kind))
-        cells = cells.filter(~np.isnan(read_column(cells, column.kind, read).values))
-    counts, merged = levels_of(cells, quoted=column.quoted)
+        reader = reader_for(Feature(column.name, column.kind, (), notation_for(column, options)))
+        cells = cells.filter(~np.isnan(read_column(cells, reader).values))
+    counts, merged, _ = levels_of(cells, Markers(column.notation.missing), quoted=column.quoted)
     check_level_count(column.name, len(counts))
     if merged:
         notices.append(merged_notice(column.name, merged))
@@ -128,16 +140,18 @@ def _levels(
 
 
 def _read(
-    cells: pl.Series, feature: Feature, options: ColumnOptions, used: Flags, notices: list[Notice]
+    cells: pl.Series, feature: Feature, used: Flags, notices: list[Notice]
 ) -> tuple[Floats, Flags]:
     """The values, and which of the rows that are not used hold a cell that was not read."""
-    read = reader_for(feature)
-    values, bad, unknown = read_column(cells, feature.kind, read)
+    reader = reader_for(feature)
+    values, bad, unknown, doubtful = read_column(cells, reader)
+    if len(doubtful):
+        raise refusal_at(feature, cells, int(doubtful[0]), reader)
     unread = np.zeros(len(cells), np.bool_)
     unread[bad] = unread[unknown] = True
     if len(rows := np.flatnonzero(unread & used)):
-        if options.invalid == "error":
-            raise refusal_at(feature, cells, int(rows[0]), read)
+        if feature.notation.invalid == "error":
+            raise refusal_at(feature, cells, int(rows[0]), reader)
         detail = f"{len(rows):,} invalid cells of {shown(feature.name)} were read as missing."
         notices.append(
             Notice(code="invalid_cells", detail=detail, column=feature.name, row=int(rows[0]))
