@@ -8,9 +8,11 @@ from pydantic import BaseModel
 from core.data.spec import MAX_CLASSES
 from core.errors import InvalidInput
 from core.evaluate.report import Notice
+from service.tables.cell_options import CellOptions
 from service.tables.cells import is_missing, listed, number_in, shown
 from service.tables.columns import column_of
 from service.tables.decisions import decisions
+from service.tables.notation import Hints
 from service.tables.profile import ColumnProfile, profile_column
 from service.tables.reading import RawTable
 from service.tables.totals import totals_notice
@@ -22,15 +24,17 @@ _PROFILE_LEVELS = 100_000
 class Profile(BaseModel):
     columns: list[ColumnProfile]
     warnings: list[Notice]
+    hints: Hints
 
 
-def take_in(table: RawTable) -> tuple[list[pl.Series], Profile]:
+def take_in(table: RawTable, options: CellOptions) -> tuple[list[pl.Series], Profile]:
     """The columns as they are stored. Empties the table, to free each column's text early."""
     frame = table.frame
     if not frame.height:
         raise InvalidInput("The table has no rows. Send a header and at least one row.")
     totals = totals_notice(table)
     most_levels = max(20, min(MAX_CLASSES, _PROFILE_LEVELS // frame.width))
+    hints = Hints.of(frame, options, table.semicolons)
     columns, stored = [], []
     for name in frame.columns:
         cells = column_of(frame, name)
@@ -41,7 +45,7 @@ def take_in(table: RawTable) -> tuple[list[pl.Series], Profile]:
                 "text, true, false or null: flatten the column or leave it out."
             )
         column, cells = profile_column(
-            name, cells, quoted=name in table.quoted, most_levels=most_levels
+            name, cells, hints, quoted=name in table.quoted, most_levels=most_levels
         )
         columns.append(column)
         stored.append(cells)
@@ -49,7 +53,7 @@ def take_in(table: RawTable) -> tuple[list[pl.Series], Profile]:
         raise InvalidInput(totals.detail)
     warnings = [*table.notices, *_header_notices(columns, table)]
     warnings += [notice for column in columns for notice in decisions(column)]
-    return stored, Profile(columns=columns, warnings=warnings)
+    return stored, Profile(columns=columns, warnings=warnings, hints=hints)
 
 
 def _header_notices(columns: list[ColumnProfile], table: RawTable) -> Iterator[Notice]:

@@ -81,7 +81,7 @@ def run_child(connection: int, upload: int, stored: int) -> None:
 
 
 def _convert(upload: IO[bytes], options: ReadOptions, limit: int, stored: IO[bytes]) -> Parsed:
-    columns, profile = take_in(read_table(upload, options, limit))
+    columns, profile = take_in(read_table(upload, options, limit), options)
     return Parsed(profile.model_dump(mode="json"), write_parts(columns, stored))
 
 

@@ -13,6 +13,7 @@ from service.errors import TooLarge
 from service.models.loaded import LoadedVersion
 from service.predictions.kept import Kept, check_names, fields_for
 from service.tables.encoding import Encoded, Encoder
+from service.tables.notation import Hints
 from service.tables.reading import ReadOptions, Records, as_written, read_rows
 from service.tables.totals import totals_notice
 
@@ -82,11 +83,15 @@ def _encode(
     if isinstance(table, Records):
         rows = table.rows
         check_count(len(rows), most_rows)
+        encoder = encoder.told(Hints.told(reading))
         encoded = encoder.records(rows, absent_as_missing=lenient, strict=options.strict)
         encoded.notices.extend(table.notices)
         return encoded, Kept.from_records(options.keep, rows) if options.keep else None
     check_count(table.frame.height, most_rows)
-    values, notices = encoder.frame(table.frame, absent_as_missing=lenient, strict=options.strict)
+    hints = Hints.of(table.frame, reading, table.semicolons)
+    values, notices = encoder.frame(
+        table.frame, hints, absent_as_missing=lenient, strict=options.strict
+    )
     if totals := totals_notice(table):
         notices.append(totals)
     kept = None

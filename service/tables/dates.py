@@ -33,14 +33,13 @@ _WEEKDAY = re.compile(r"^(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun
 _FIELD = re.compile(r"[0-9]+|[^\W\d_年月日]+")
 _ORDINAL = re.compile(r"(?<=[0-9])(?:st|nd|rd|th)\b")
 _DAY = re.compile(r"(?:[^\W_]|[\s,./-])+")
+_MONTH_NAMES = (
+    "january januar, february februar, march märz, april, may mai, june juni, july juli, august, "
+    "september sept, october oktober, november, december dezember"
+)
 _MONTHS = {
     name: number
-    for number, names in enumerate(
-        ("january januar", "february februar", "march märz", "april", "may mai", "june juni")
-        + ("july juli", "august", "september sept", "october oktober", "november")
-        + ("december dezember",),
-        1,
-    )
+    for number, names in enumerate(_MONTH_NAMES.split(","), 1)
     for full in names.split()
     for name in (full, full[:3])
 }

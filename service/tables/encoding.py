@@ -44,7 +44,7 @@ class Encoder:
 
     def told(self, hints: Hints) -> "Encoder":
         """For records, whose cells are read one by one, without regard to the others."""
-        if hints == NO_HINTS:
+        if hints is NO_HINTS:
             return self
         return Encoder(
             [replace(each, notation=hints.over(each.notation)) for each in self._features]

@@ -77,8 +77,8 @@ def read_weights(cells: pl.Series, weight: Feature, hints: Hints) -> Floats:
     wrong = (weights != 0) & ((weights < 1 / MAX_MAGNITUDE) | (weights > MAX_MAGNITUDE))
     if len(rows := np.flatnonzero(wrong)):
         raise InvalidInput(
-            f"In row {rows[0]}, the weight {shown(weight.name)} is {weights[rows[0]]:g}. Make it zero, "
-            f"or from {1 / MAX_MAGNITUDE:g} to {MAX_MAGNITUDE:g}; it cannot be negative.",
+            f"In row {rows[0]}, the weight {shown(weight.name)} is {weights[rows[0]]:g}. Make it "
+            f"zero, or from {1 / MAX_MAGNITUDE:g} to {MAX_MAGNITUDE:g}; it cannot be negative.",
             "/weight",
         )
     return weights

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Self
 
 import polars as pl
 
@@ -28,14 +27,15 @@ class Hints:
     doubtful_points: bool = False  # it comes from where 3.750 is often 3750
 
     @classmethod
-    def told(cls, options: CellOptions) -> Self:
+    def told(cls, options: CellOptions) -> "Hints":
         if options.missing is None:
-            return cls(options.decimal, options.date_order)
+            is_told = options.decimal or options.date_order
+            return cls(options.decimal, options.date_order) if is_told else NO_HINTS
         markers = {marker.strip() for text in options.missing for marker in text.split(",")}
         return cls(options.decimal, options.date_order, tuple(sorted(markers - {""})))
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, options: CellOptions, semicolons: bool) -> Self:
+    def of(cls, frame: pl.DataFrame, options: CellOptions, semicolons: bool) -> "Hints":
         step = max(1, frame.height * frame.width // _CELLS_OF_A_FILE)
         proofs = Counter(
             mark
@@ -82,9 +82,7 @@ def _date_order(cells: pl.Series, told: DateOrder | None) -> DateOrder | None:
     texts = day_texts(cells.filter(~cells.str.contains("^[0-9]{4}"))).unique()
     fitting = Counter(order for text in texts for order in likely_days(text.strip()))
     best = [order for order in ORDERS if fitting[order] == max(fitting.values(), default=0)]
-    if len(best) > 1 or told == "ymd":
-        return told
-    return told if told and not best else best[0]
+    return told if len(best) > 1 or told == "ymd" else best[0]
 
 
 def _with_marks(cells: pl.Series, notation: Notation, hints: Hints) -> Notation:
@@ -113,7 +111,7 @@ def _with_marks(cells: pl.Series, notation: Notation, hints: Hints) -> Notation:
 
 
 def _unit(cells: pl.Series, markers: Markers) -> str:
-    """The commonest unit. Beside 12% or 5k, a bare number may be on another scale; not beside $5."""
+    """The commonest. Beside 12% or 5k a bare number may be on another scale, but not beside $5."""
     is_bare = cells.str.contains(r"^[-+(]?[0-9., ]*\)?$")
     counts: dict[str, float] = {}
     spellings: dict[str, str] = {}

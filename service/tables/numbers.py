@@ -20,7 +20,7 @@ CURRENCY = re.compile(
 )
 
 _GAPS = " '\u2019\xa0\u2009\u202f"  # between thousands, whatever the decimal mark
-_MINUS = "-\u2212\u2013"
+_MINUS = "\u2212\u2013-"
 _WORD = re.compile(r"(?:[^\W\d_]|[°'\"%‰])(?:[^\W\d_]|[°/. %]){0,15}[23]?")
 _CELL = re.compile(
     rf"'?(?P<before>[(+{_MINUS}]?) ?(?P<prefix>{CURRENCY.pattern}|%)?\s*(?P<inner>[(+{_MINUS}]?)"

@@ -1,8 +1,8 @@
 """What one cell means for a feature: the definition that training and prediction share.
 
-`read` takes a cell as JSON or polars gives it, and returns the feature's value, or NaN for a missing
-one. It is plain Python, so that scoring one row costs microseconds. `read_usual` does the same for
-the cells of a column that polars can read by itself.
+`read` takes a cell as JSON or polars gives it, and returns the feature's value, or NaN for a
+missing one. It is plain Python, so that scoring one row costs microseconds. `read_usual` does the
+same for the cells of a column that polars can read by itself.
 """
 
 import math

@@ -1,13 +1,17 @@
+import numpy as np
 import polars as pl
 import pytest
 
+from core.errors import InvalidInput
+from service.tables.notation import Hints
 from service.tables.profile import profile_column
 
 NUMBERS = [f"{number}.5" for number in range(30)]
 
 
-def profile(cells, name="x", quoted=False):
-    return profile_column(name, pl.Series(cells, dtype=pl.String), quoted=quoted, most_levels=50)
+def profile(cells, name="x", **hints):
+    cells = pl.Series(cells, dtype=pl.String)
+    return profile_column(name, cells, Hints(**hints), quoted=False, most_levels=50)
 
 
 @pytest.mark.parametrize(
@@ -29,22 +33,18 @@ def test_numbers_are_stored_as_such_unless_something_would_be_lost(cells, stored
 @pytest.mark.parametrize(
     ("cells", "kind", "cause"),
     [
-        ([*NUMBERS, "about 39"], "numeric", "stray"),
-        ([*NUMBERS, "inf"], "numeric", "stray"),
-        ([*NUMBERS, *["unknown"] * 100], "numeric", "stray"),
-        (["0", "1"] * 20 + ["l"], "numeric", "stray"),
-        *[
-            (cells, "numeric", "decimal comma or thousands")
-            for cells in (["12,5", "3,25"], ["1,234.5", "12"], ["1 234,5"], ["1'234"])
-        ],
-        *[
-            ([form.format(number) for number in NUMBERS], "numeric", "unit")
-            for form in ("{}%", "${}", "{} €", "{} mm", "{}kg", "(£{})", "USD {}")
-        ],
-        *[
-            ([day], "date", "not written as")
-            for day in ("01/02/2024", "1.2.24", "2024/02/01", "Feb 1, 2024", "1-Feb-24", "9:30 PM")
-        ],
+        ([*NUMBERS, "about 39"], "numeric", "not a number"),
+        ([*NUMBERS, "inf"], "numeric", "not a number"),
+        ([*NUMBERS, *["unknown"] * 100], "numeric", "not a number"),
+        ([*(n.replace(".", ",") for n in NUMBERS), *["unknown"] * 100], "numeric", "not a number"),
+        (["0", "1"] * 20 + ["l"], "numeric", "not a number"),
+        ([*(f"{n} mm" for n in NUMBERS), "4 cm"], "numeric", '"cm"'),
+        ([*(f"{n}%" for n in NUMBERS), "0.5"], "numeric", '"%"'),
+        ([*(f"{n}k" for n in NUMBERS), "500"], "numeric", '"k"'),
+        ([f"{minutes}:30" for minutes in range(10, 60)], "numeric", "not a number"),
+        (["13/01/2024", "14/01/2024", "01/15/2024"], "date", "date_order"),
+        (["2024-01-31", "2024-02-01", "2024-02-30"], "date", "calendar"),
+        (["5-Jan", "6-Jan"], "date", "calendar"),
     ],
 )
 def test_unread_numbers_and_dates_are_never_categories(cells, kind, cause):
@@ -55,10 +55,78 @@ def test_unread_numbers_and_dates_are_never_categories(cells, kind, cause):
 
 
 @pytest.mark.parametrize(
+    ("cells", "hints", "extremes"),
+    [
+        (["12,5", "1,234"], {}, (1.234, 12.5)),
+        (["12,5", "1.234"], {}, (12.5, 1234)),
+        (["12.5", "1,234"], {}, (12.5, 1234)),
+        (["1,234,567", *["1,234"] * 50], {}, (1234, 1234567)),
+        (["950", "1.234"], {}, (1.234, 950)),
+        (["950", "1.234"], {"decimal": ","}, (950, 1234)),
+        (["950", "1,234"], {"decimal": "."}, (950, 1234)),
+        (["950", "1,234"], {"decimal": ","}, (1.234, 950)),
+        (["39.1", "1.234"], {"decimal": ",", "doubtful_points": True}, (1.234, 39.1)),
+        (["-999", "1", "2"], {"missing": ("-999",)}, (1, 2)),
+        *[
+            ([form.format(number) for number in NUMBERS], {}, (0.5, 29.5))
+            for form in ("{}%", "${}", "{} €", "{} mm", "{}kg", "USD {}", "{} °C")
+        ],
+        (["1 day", *(f"{days} days" for days in range(2, 30))], {}, (1, 29)),
+        (["$5", "7", "($2)"], {}, (-2, 7)),
+        (["9:30", "13:45:00"], {}, (9.5, 13.75)),
+    ],
+)
+def test_a_column_settles_its_numbers(cells, hints, extremes):
+    column, _ = profile(cells, **hints)
+    assert (column.kind, column.invalid, (column.min, column.max)) == ("numeric", None, extremes)
+
+
+@pytest.mark.parametrize(
+    ("cells", "hints"),
+    [
+        (["950", "1,234"], {}),
+        (["950", "1.234"], {"doubtful_points": True}),
+        (["12,5", "12,6", "12.5", "1.234"], {}),
+        (["3,75", *["3,750"] * 50], {}),
+    ],
+)
+def test_numbers_that_could_be_either_ask(cells, hints):
+    with pytest.raises(InvalidInput, match=r"\?decimal="):
+        profile(cells, **hints)
+
+
+@pytest.mark.parametrize(
+    ("cells", "hints", "earliest"),
+    [
+        (["01/02/2024", "13/02/2024 10:00"], {}, "2024-02-01"),
+        (["01/02/24", "02/13/24"], {}, "2024-01-02"),
+        (["01/02/2024", "03/04/2024"], {"date_order": "mdy"}, "2024-01-02"),
+        (["24/01/31", "24/02/01"], {"date_order": "ymd"}, "2024-01-31"),
+        (["01/02/2024", "03/04/2024"], {}, None),
+        (["24-01-31", "24-01-30"], {}, None),
+    ],
+)
+def test_a_column_settles_its_dates(cells, hints, earliest):
+    column, _ = profile(cells, **hints)
+    assert (column.kind, column.invalid, column.distinct) == ("date", None, 2)
+    assert (column.earliest, column.swappable is None) == (earliest, earliest is not None)
+
+
+def test_quantiles_and_commonest_levels():
+    column, _ = profile(NUMBERS)
+    shares = [*map(float, column.quantiles)]
+    expected = np.quantile(np.array(NUMBERS, float), shares)
+    assert [*column.quantiles.values()] == pytest.approx(expected)
+    commonest = profile([*"abbcccb", "NA"])[0].commonest
+    assert [(top.level, top.count) for top in commonest] == [("b", 3), ("c", 3), ("a", 1)]
+
+
+@pytest.mark.parametrize(
     ("cells", "levels"),
     [
         (["2nd", "1st", "3rd"], ["1st", "2nd", "3rd"]),
         (["10", "2", "5more", "5more"] * 9, ["2", "10", "5more"]),
+        (["1.2.3", "1.10.0"], ["1.10.0", "1.2.3"]),
         (["10-19", "20-29"], ["10-19", "20-29"]),
         (["02134", "10001", "007"], ["007", "02134", "10001"]),
         (["TRUE", "false", "NA"], [False, True]),
