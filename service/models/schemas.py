@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from core.data.spec import Feature, Label, Task
+from core.data.spec import PLAIN, Kind, Label, Notation, Task
 from core.evaluate.report import Metrics, Notice, Report
 
 
@@ -26,10 +26,17 @@ class VersionSummary(BaseModel):
     created_at: datetime
 
 
+class FeatureView(BaseModel):
+    name: str
+    kind: Kind
+    levels: list[Label]
+    notation: Notation = Field(default=PLAIN, exclude_if=PLAIN.__eq__)
+
+
 class VersionView(VersionSummary):
     target: str
     classes: list[Label] | None = Field(description="Null for regression.")
-    features: list[Feature]
+    features: list[FeatureView]
     request: dict[str, Any] | None = Field(
         description="The job that makes this version, with every default filled in. "
         "Null for an import."

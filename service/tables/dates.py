@@ -154,7 +154,7 @@ class DateReader:
     def _day(self, text: str) -> int:
         days = days_in(text[: _LONGEST + 1])
         if not days:
-            raise BadCell("not a day of the calendar, such as 2024-01-31 or 31 Jan 2024")
+            raise BadCell("not a date of the calendar, such as 2024-01-31 or 31 Jan 2024")
         if self._order is None and len(set((days := likely_days(text)).values())) > 1:
             raise DoubtfulCell(
                 "a date whose day and month could be swapped", "date_order", '"dmy", "mdy" or "ymd"'

@@ -78,8 +78,9 @@ class Encoder:
                     try:
                         out[at] = read(cell)
                     except BadCell as error:
-                        if not is_tolerated(self._features[index], type(error), strict):
-                            raise refusal(self._features[index], low + at, cell, error) from None
+                        feature, is_nested = self._features[index], isinstance(cell, list | dict)
+                        if is_nested or not is_tolerated(feature, type(error), strict):
+                            raise refusal(feature, low + at, cell, error) from None
                         out[at] = np.nan
                         unread[index].append((low + at, cell))
         notices = [

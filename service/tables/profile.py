@@ -64,7 +64,7 @@ class Column(BaseModel):
     earliest: str | None = Field(default=None, description="Of a date column.")
     latest: str | None = None
     commonest: list[LevelCount] = Field(default=[], description="Of a column of levels.")
-    notation: Notation = PLAIN
+    notation: Notation = Field(default=PLAIN, exclude_if=PLAIN.__eq__)
     markers: dict[str, int] = Field(default={}, description="The cells read as missing.")
     merged: list[list[str]] = Field(
         default=[], description="Spellings read as one level, the first."
