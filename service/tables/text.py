@@ -12,12 +12,13 @@ from core.evaluate.report import Notice
 from service.errors import TooLarge
 from service.tables.cells import shown
 from service.tables.limits import MAX_CELL_BYTES, MAX_LINE_LENGTH
-from service.tables.packing import PIECE_BYTES, first_bytes, pieces
+from service.tables.packing import PIECE_BYTES, pieces
 
 _REMEDY = "Name its encoding, as in ?encoding=cp1250, or save it as UTF-8."
 _NOT_TEXT = (
     "The file is not a table: it is binary, holds a NUL character, or is in an unknown encoding. "
-    "Send CSV, xlsx, JSON or Parquet; if it is text, remove any NUL or set ?encoding=."
+    "Send CSV, xlsx, JSON or Parquet; if it is text, remove any NUL or name its "
+    "encoding, as in ?encoding=utf-16-le."
 )
 
 
@@ -78,15 +79,12 @@ class Text:
         )
 
     def _detected(self) -> str:
-        # Only UTF-16 is full of NUL bytes, and only its byte order needs judging. With no chunks
-        # to judge, the first encoding that fits is taken, so that odd UTF-8 is never overruled.
-        sample = first_bytes(self.file, PIECE_BYTES)
-        wide = sample.count(b"\0") > len(sample) // 100
+        # With no chunks to judge, the first encoding that fits is taken: odd UTF-8 stays UTF-8.
         match = from_bytes(
-            sample if wide else _beyond_ascii(self.file),
-            cp_isolation=["utf_16", *(["utf_16_le", "utf_16_be"] if wide else ["utf_8", "cp1252"])],
+            _beyond_ascii(self.file),
+            cp_isolation=["utf_16", "utf_8", "cp1252"],
             steps=1,
-            chunk_size=512 if wide else 0,
+            chunk_size=0,
             threshold=math.inf,
             preemptive_behaviour=False,
         ).best()

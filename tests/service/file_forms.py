@@ -41,8 +41,6 @@ WRITERS = {
     "utf-8 with a mark": _delimited("|", "\r", "utf-8-sig"),
     "windows-1252": _delimited(";", "\r\n", "cp1252"),
     "utf-16": _delimited("\t", "\r\n", "utf-16"),
-    "utf-16-le": _delimited(",", "\n", "utf-16-le"),
-    "utf-16-be": _delimited(",", "\n", "utf-16-be"),
     "json": lambda frame: frame.write_json().encode(),
     "json in utf-16": lambda frame: frame.write_json().encode("utf-16"),
     "json lines": lambda frame: frame.write_ndjson().encode(),

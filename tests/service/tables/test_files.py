@@ -179,3 +179,10 @@ def test_a_messy_file_is_evaluated_and_scored_in_a_batch(client, model):
     job = ok(client.post(f"{model}/batch-predictions?wait=170", json=body | {"format": "csv"}), 202)
     result = pl.read_csv(io.BytesIO(client.get(job["result"]["url"]).content))
     assert result["prediction"].to_list() == PREDICTIONS
+
+
+def test_utf_16_without_its_mark_needs_the_encoding(client):
+    body = "city,size\nSão Paulo,1\nOslo,2\n".encode("utf-16-le")
+    assert "?encoding=utf-16-le" in refused(client.post("/v1/datasets", content=body))
+    dataset = ok(client.post("/v1/datasets?encoding=utf-16-le", content=body), 201)
+    assert dataset["columns"][0]["commonest"][1]["level"] == "São Paulo"

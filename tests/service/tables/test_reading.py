@@ -66,7 +66,7 @@ def test_variants_read_as_the_clean_file(text):
 def test_what_is_not_read_is_refused_by_its_cause(data, cause):
     data = data if isinstance(data, bytes) else data.encode()
     with pytest.raises(InvalidInput, match=cause):
-        take_in(read_table(data, ReadOptions()))
+        take_in(read_table(data, ReadOptions()), ReadOptions())
 
 
 def test_semicolons_are_recorded():
@@ -93,7 +93,7 @@ def test_written_cells_come_back(rows, separator):
 @given(st.binary(max_size=20) | st.text('a1,;"\n\r [{}]:*\xa0', max_size=20).map(str.encode))
 def test_any_bytes_give_a_table_or_a_refusal(data):
     with suppress(InvalidInput):
-        columns, profile = take_in(read_table(data, ReadOptions()))
+        columns, profile = take_in(read_table(data, ReadOptions()), ReadOptions())
         assert len(columns) == len(profile.columns) > 0
 
 
@@ -133,7 +133,9 @@ FILES += [gzip.compress(FILES[0], mtime=0), zipped(FILES[0])]
 def test_a_damaged_file_gives_a_table_or_a_refusal(data, share, patch, lost):
     at = int(share * len(data))
     with suppress(InvalidInput, TooLarge):
-        assert take_in(read_table(data[:at] + patch + data[at + lost :], ReadOptions()))[0]
+        assert take_in(
+            read_table(data[:at] + patch + data[at + lost :], ReadOptions()), ReadOptions()
+        )[0]
 
 
 def test_a_large_messy_file_is_not_read_row_by_row(monkeypatch, tmp_path):

@@ -111,11 +111,18 @@ def test_rows_that_are_left_out_are_counted_and_change_nothing(train):
     assert version["sha256"] == train(clean)["sha256"]
 
 
-def test_stray_cells_can_be_read_as_missing(train):
+def test_stray_cells_can_be_read_as_missing(client, train):
     version = train(TABLE.with_columns(x=STRAYS), columns={"x": {"invalid": "missing"}})
     assert ("invalid_cells", "x") in warnings_of(version)
     blanked = TABLE.with_columns(x=STRAYS.cast(pl.Float64, strict=False))
-    assert version["sha256"] == train(blanked)["sha256"]
+    clean = train(blanked)
+    documents = [
+        client.get(f"/v1/models/{each['model']}@{each['version']}/document").json()
+        for each in (version, clean)
+    ]
+    (stray,) = (feature for feature in documents[0]["features"] if feature["name"] == "x")
+    assert stray.pop("notation")["invalid"] == "missing"
+    assert documents[0] == documents[1]
 
 
 @pytest.mark.parametrize(
@@ -160,7 +167,7 @@ def test_a_test_dataset_is_read_with_the_training_spec(train, submit, upload):
         (TABLE, {"target": "grade"}, "/task", "classes or amounts"),
         (TABLE, {"target": "same"}, "/target", "only one class"),
         (TABLE, {"target": "day"}, "/target", "date"),
-        (TABLE, {"target": "colour", "task": "regression"}, "/columns/colour", "not a number"),
+        (TABLE, {"target": "colour", "task": "regression"}, "/task", "holds labels"),
         (TABLE, {"columns": {"grade": {"levels": [1, 2]}}}, "/columns/grade", "holds 0"),
         (TABLE, {"columns": {"x": {"kind": "date"}}}, "/columns/x", "not a date"),
         (TABLE, {"weight": "colour"}, "/weight", "numeric"),
