@@ -1,6 +1,7 @@
 """From an uploaded file to a stored table and its profile."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 from pydantic import BaseModel
@@ -19,6 +20,7 @@ from service.tables.totals import totals_notice
 
 # A profile is read at every submission, so a wide table keeps fewer levels per column.
 _PROFILE_LEVELS = 100_000
+_THREADS = 2  # each holds a few copies of its column
 
 
 class Profile(BaseModel):
@@ -35,20 +37,25 @@ def take_in(table: RawTable, options: CellOptions) -> tuple[list[pl.Series], Pro
     totals = totals_notice(table)
     most_levels = max(20, min(MAX_CLASSES, _PROFILE_LEVELS // frame.width))
     hints = Hints.of(frame, options, table.semicolons)
-    columns, stored = [], []
-    for name in frame.columns:
-        cells = column_of(frame, name)
+    waiting = {name: column_of(frame, name) for name in frame.columns}
+    for name, cells in waiting.items():
         frame.drop_in_place(name)
         if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
             raise InvalidInput(
                 f"The column {shown(name)} holds lists, objects or bytes. A cell is a number, "
                 "text, true, false or null: flatten the column or leave it out."
             )
+
+    def profiled(name: str) -> tuple[ColumnProfile, pl.Series]:
         column, cells = profile_column(
-            name, cells, hints, quoted=name in table.quoted, most_levels=most_levels
+            name, waiting.pop(name), hints, quoted=name in table.quoted, most_levels=most_levels
         )
-        columns.append(column)
-        stored.append(cells)
+        column.markers |= table.markers.get(name, {})
+        return column, cells
+
+    with ThreadPoolExecutor(_THREADS) as threads:
+        done = [*threads.map(profiled, [*waiting])]
+    columns, stored = [column for column, _ in done], [cells for _, cells in done]
     if totals and any(column.kind == "numeric" for column in columns):
         raise InvalidInput(totals.detail)
     warnings = [*table.notices, *_header_notices(columns, table)]

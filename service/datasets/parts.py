@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import IO, NamedTuple
 
 import polars as pl
+from polars import selectors
 
 PART_BYTES = 16 * 2**20  # in memory
 _LEAST_ROWS = 1_000  # or a wide table would be mostly Parquet's metadata
@@ -26,6 +27,7 @@ def write_parts(columns: Sequence[pl.Series], file: IO[bytes]) -> list[Part]:
     parts = []
     for first_row in range(0, frame.height, rows):
         run, buffer = frame.slice(first_row, min(rows, frame.height)), io.BytesIO()
+        run = run.with_columns(selectors.categorical().cast(pl.String))
         run.write_parquet(buffer, compression="zstd", compression_level=1, statistics=False)
         data = buffer.getvalue()
         parts.append(Part(first_row, run.height, file.tell(), len(data), zlib.crc32(data)))

@@ -121,6 +121,6 @@ def _json_values(cells: pl.Series) -> list[Any]:
 def _text_bytes(cells: pl.Series | list[Any]) -> int:
     if isinstance(cells, list):  # no longer than the body that held it
         return 0
-    if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
+    if cells.dtype.base_type() in (pl.String, pl.Categorical, pl.Enum):
         return int(cells.cast(pl.String).str.len_bytes().cast(pl.Int64).sum())
     return _VALUE_BYTES * len(cells)

@@ -12,7 +12,7 @@ def inert(cells: pl.Series) -> pl.Series:
     """Put an apostrophe before what would be a formula. Numbers stay, even as text."""
     if isinstance(cells.dtype, pl.Duration):  # CSV has no spelling for it
         return cells.dt.total_seconds(fractional=True)
-    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+    if cells.dtype.base_type() not in (pl.String, pl.Categorical, pl.Enum):
         return cells
     text = pl.first().cast(pl.String)
     guarded = text.str.replace_all(_FORMULA_START, "${1}'${2}")

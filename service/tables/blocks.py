@@ -12,9 +12,11 @@ import polars as pl
 from core.errors import InvalidInput
 from service.tables.layout import Row
 from service.tables.limits import MAX_LINE_LENGTH
+from service.tables.packing import count_of
 
 LINE = "line"
 _SMALL_BYTES = 2**18
+_WIDE_SPACE_LEADS = b"\xc2\xe1\xe2\xe3"  # the first bytes of the other spaces in UTF-8
 
 csv.field_size_limit(2 * MAX_LINE_LENGTH)
 
@@ -29,11 +31,6 @@ class Part(NamedTuple):
     frame: pl.DataFrame  # a column per name, and then LINE
     uneven: list[Row]
     blank_rows: int
-
-
-def count_of(data: bytes, character: str) -> int:
-    """Several times faster than `bytes.count`."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
 
 
 def parse_block(block: bytes, line: int, dialect: Dialect) -> Iterator[Part]:
@@ -88,15 +85,24 @@ def _regular(block: bytes, line: int, dialect: Dialect) -> Part | None:
     may_be_short = marks != expected or frame.to_series(length - 1).null_count() > empty_lines
     if has_quotes and may_be_short and marks - expected != _within_cells(frame, separator).sum():
         return None
-    may_have_spaces = has_spaces or has_quotes or not block.isascii()
     stripped = frame
-    if may_have_spaces or (separator != "\t" and b"\t" in block):
+    if has_quotes or _may_have_padding(data, separator):
         stripped = frame.select(pl.all().str.strip_chars().replace("", None))
     if any(cells.count() for cells in stripped.get_columns()[width:]):
         return None
     blank = _blank_rows(frame, stripped)
     rows = pl.DataFrame([*stripped.get_columns()[:width], numbers.alias(LINE)])
     return Part(rows.filter(~blank) if blank.any() else rows, [], int(blank.sum()))
+
+
+def _may_have_padding(data: bytes, separator: str) -> bool:
+    """Whether a cell may begin or end with a space. Stripping costs as much as parsing."""
+    codes = np.frombuffer(data, np.uint8)
+    if any(lead in data for lead in _WIDE_SPACE_LEADS):
+        return True
+    spaces = np.flatnonzero((codes <= ord(" ")) & (codes != ord("\n")) & (codes != ord(separator)))
+    beside = np.append(codes[spaces - 1], codes[spaces + 1])
+    return bool(((beside == ord(separator)) | (beside == ord("\n"))).any())
 
 
 def _has_loose_quote(data: bytes, separator: str) -> bool:

@@ -170,7 +170,7 @@ class DateReader:
         """Timestamps, which may all differ; any other value is not finite. Days repeat."""
         if is_date(cells):
             moments = cells.dt.epoch("us")
-        elif cells.dtype == pl.String and cells.str.contains(":", literal=True).any():
+        elif cells.dtype == pl.String and cells.head(1000).str.contains(":", literal=True).any():
             cells = cells.set(cells.is_in(self.markers.texts).fill_null(False), None)
             moments = _iso_moments(cells)
             if moments.null_count() > cells.null_count():

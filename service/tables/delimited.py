@@ -7,7 +7,9 @@ import csv
 import io
 import os
 import re
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,8 +17,9 @@ import polars as pl
 
 from core.errors import InvalidInput
 from core.evaluate.report import Notice
-from service.tables.blocks import LINE, Dialect, count_of, parse_block
-from service.tables.cells import listed
+from service.tables.blocks import LINE, Dialect, Part, parse_block
+from service.tables.cells import Markers, listed
+from service.tables.compact import Compactor, MarkerCounts
 from service.tables.layout import (
     EDGE_ROWS,
     Head,
@@ -28,14 +31,16 @@ from service.tables.layout import (
     usual_length,
 )
 from service.tables.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, cell_too_long, check_shape
-from service.tables.packing import pieces
+from service.tables.packing import count_of, pieces
 from service.tables.text import Text
 
 # In order of preference: commas are also common within the cells of the others.
 SEPARATORS = ("\t", ";", "|", ",")
-_BLOCK_LENGTH = 8 * 2**20
+_BLOCK_LENGTH = 4 * 2**20
 _BLOCK_LENGTH_PER_COLUMN = 4096
 _SAMPLE_LENGTH = 2**20
+_BLOCKS_AHEAD = 2
+_COMPACT_CELLS = 50_000
 _DECLARED = re.compile(rb'(?i)"?sep=([,;|\t])"?[,;\t]*(?=\n)')
 _AS_R_WRITES = re.compile(r'"[^"\n]*"( "[^"\n]*")+\n')
 
@@ -46,9 +51,13 @@ class Delimited(NamedTuple):
     notices: list[Notice]
     separator: str
     lines: tuple[int, int]  # of the header and of the last row
+    markers: list[MarkerCounts]  # per column: the missing markers that are null by now
 
 
-def read_delimited(text: Text, separator: str | None, header_line: int | None) -> Delimited:
+def read_delimited(
+    text: Text, separator: str | None, header_line: int | None, markers: Markers | None
+) -> Delimited:
+    """With `markers`, the plain numbers of a large file need not stay text."""
     block = text.block(_BLOCK_LENGTH)
     if b"\n" not in block:
         raise InvalidInput(
@@ -59,22 +68,23 @@ def read_delimited(text: Text, separator: str | None, header_line: int | None) -
         separator, block = separator or declared[1].decode(), block[declared.end() :]
     head, dialect, line = _read_head(block, separator, header_line)
     width = len(head.names)
-    _check_size(text, width)
-    frames, uneven, blank_rows = [], list[Row](), 0
+    _check_size(text, width, len(block) / count_of(block, "\n"))
+    frames, uneven, blank_rows = list[pl.DataFrame](), list[Row](), 0
     block = b"".join(block.split(b"\n", line - 1)[line - 1 :])
-    while True:
-        line_count = count_of(block, "\n")
-        check_shape(line + line_count - head.line - 1, width)
-        for part in parse_block(block, line, dialect):
-            frames.append(part.frame)
-            uneven += part.uneven
-            blank_rows += part.blank_rows
+    compactor = None
+    for part in _parts(text, block, line, head, dialect):
+        if markers and not frames and part.frame.height * width > _COMPACT_CELLS:
+            compactor = Compactor(part.frame, markers)
+        frames.append(compactor.compact(part.frame) if compactor else part.frame)
+        uneven += part.uneven
+        blank_rows += part.blank_rows
         if len(uneven) > EDGE_ROWS and sum(not is_comment(row) for row in uneven) > EDGE_ROWS:
             _refuse_uneven(uneven, head, dialect)
-        line += line_count
-        if not (block := text.block(max(_BLOCK_LENGTH, width * _BLOCK_LENGTH_PER_COLUMN))):
-            break
-    frame, repeats = _without_headers(pl.concat(frames, rechunk=False), head.names)
+    frame, found = pl.concat(frames, rechunk=False), dict[str, MarkerCounts]()
+    frames.clear()
+    if compactor:
+        frame, found = compactor.restore(frame)
+    frame, repeats = _without_headers(frame, head.names)
     frame, notes = _without_notes(frame, uneven, width)
     uneven = [row for row in uneven if not notes or row.line < notes[0].line]
     _refuse_uneven(uneven, head, dialect)
@@ -84,7 +94,26 @@ def read_delimited(text: Text, separator: str | None, header_line: int | None) -
         notices.append(Notice(code="rows_skipped", detail=f"Blank rows skipped: {blank_rows:,}."))
     lines = frame.drop_in_place(LINE)
     span = head.line, lines[-1] if len(lines) else head.line
-    return Delimited(head.names, frame, notices, dialect.separator, span)
+    counts = [found.get(name, {}) for name in frame.columns]
+    return Delimited(head.names, frame, notices, dialect.separator, span, counts)
+
+
+def _parts(text: Text, block: bytes, line: int, head: Head, dialect: Dialect) -> Iterator[Part]:
+    """In order. Some blocks are parsed ahead, while the next is decoded."""
+    length = max(_BLOCK_LENGTH, dialect.width * _BLOCK_LENGTH_PER_COLUMN)
+    ahead: deque[Future[list[Part]]] = deque()
+    with ThreadPoolExecutor(_BLOCKS_AHEAD) as parsers:
+        while True:
+            line_count = count_of(block, "\n")
+            check_shape(line + line_count - head.line - 1, dialect.width)
+            ahead.append(parsers.submit(list, parse_block(block, line, dialect)))
+            line += line_count
+            if not (block := text.block(length)):
+                break
+            if len(ahead) > _BLOCKS_AHEAD:
+                yield from ahead.popleft().result()
+        for parsing in ahead:
+            yield from parsing.result()
 
 
 def _read_head(
@@ -147,11 +176,11 @@ def _find_separator(sample: str) -> str:
     return best if any(fits[best]) else ","
 
 
-def _check_size(text: Text, width: int) -> None:
-    """Count the lines first, if the file is large enough to hold too many."""
+def _check_size(text: Text, width: int, line_bytes: float) -> None:
+    """Count the lines first, if the file begins as one with too many would."""
     position = text.file.tell()
     check_shape(0, width)
-    if text.file.seek(0, os.SEEK_END) > min(MAX_ROWS * width, MAX_CELLS):
+    if text.file.seek(0, os.SEEK_END) / line_bytes > min(MAX_ROWS, MAX_CELLS / width) / 2:
         text.file.seek(0)
         check_shape(sum(count_of(piece, "\n") for piece in pieces(text.file)) - 1, width)
     text.file.seek(position)
@@ -159,12 +188,13 @@ def _check_size(text: Text, width: int) -> None:
 
 def _without_headers(frame: pl.DataFrame, names: list[str]) -> tuple[pl.DataFrame, list[Row]]:
     """Files that were joined end to end repeat their header, and their byte order mark."""
-    if len(names) == 1:
+    if len(names) == 1 or any(dtype.is_numeric() for dtype in frame.drop(LINE).dtypes):
         return frame, []
     repeats = frame
     for at in reversed(range(len(names))):
-        cells = repeats.to_series(at)
-        found = (cells if at else cells.str.strip_prefix("\ufeff")).fill_null("") == names[at]
+        found = (
+            repeats.to_series(at).is_in([names[at], "\ufeff" + names[at]]).fill_null(not names[at])
+        )
         if not found.any():
             return frame, []
         repeats = repeats.filter(found)
@@ -175,7 +205,10 @@ def _without_headers(frame: pl.DataFrame, names: list[str]) -> tuple[pl.DataFram
 def _without_notes(
     frame: pl.DataFrame, uneven: list[Row], width: int
 ) -> tuple[pl.DataFrame, list[Row]]:
-    last = [Row(line, [c or "" for c in cells]) for *cells, line in frame.tail(EDGE_ROWS).rows()]
+    last = [
+        Row(line, ["" if cell is None else str(cell) for cell in cells])
+        for *cells, line in frame.tail(EDGE_ROWS).rows()
+    ]
     notes = notes_below(sorted(last + uneven)[-EDGE_ROWS:], width)
     dropped = sum(row.line >= notes[0].line for row in last) if notes else 0
     return frame.head(frame.height - dropped), notes

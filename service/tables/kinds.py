@@ -25,6 +25,7 @@ _LIKE_A_DATE = re.compile(
 )
 _LIKE_A_NUMBER = re.compile(r"[<>≤≥~]=? ?[0-9.,]+|[0-9]+:[0-9]{2}(?:[:.][0-9]+)*")
 _FEW_VALUES = 10
+_SAMPLE_ROWS = 50_000  # enough to show that a column is not one of numbers
 
 
 class Verdict(NamedTuple):
@@ -34,6 +35,11 @@ class Verdict(NamedTuple):
 
 
 def judge(cells: pl.Series, markers: Markers) -> Verdict:
+    if len(cells) > 2 * _SAMPLE_ROWS:
+        sample = cells.gather(np.sort(np.random.default_rng(0).choice(len(cells), _SAMPLE_ROWS)))
+        if (verdict := judge(sample, markers)).kind != "numeric":
+            return verdict
+    cells = cells.cast(pl.String)
     values = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
     is_number = np.isfinite(values)
     count = int(np.count_nonzero(is_number))

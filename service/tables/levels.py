@@ -33,7 +33,7 @@ def levels_of(cells: pl.Series, markers: Markers, *, quoted: bool) -> Levels:
 
 def levels_among(value_counts: pl.DataFrame, markers: Markers, *, quoted: bool) -> Levels:
     cells, numbers = value_counts.get_columns()
-    if is_date(cells):
+    if is_date(cells) or cells.dtype.base_type() == pl.Categorical:
         cells = cells.cast(pl.String)
     counts: Counter[Label] = Counter()
     marked: Counter[str] = Counter()

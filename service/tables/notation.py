@@ -37,13 +37,13 @@ class Hints:
     @classmethod
     def of(cls, frame: pl.DataFrame, options: CellOptions, semicolons: bool) -> "Hints":
         step = max(1, frame.height * frame.width // _CELLS_OF_A_FILE)
+        rows = frame.iter_rows() if step == 1 else map(frame.row, range(0, frame.height, step))
+        texts = [str(cell) for row in rows for cell in row if isinstance(cell, str | float)]
+        if not semicolons and not any("," in text for text in texts):
+            return cls.told(options)
+        amounts = (amount_in(text) for text in texts if "," in text or "." in text)
         proofs = Counter(
-            mark
-            for row in frame.gather_every(step).iter_rows()
-            for cell in row
-            if isinstance(cell, str) and ("," in cell or (semicolons and "." in cell))
-            if (amount := amount_in(cell)) and len(amount.values) == 1
-            for mark in amount.values
+            mark for each in amounts if each and len(each.values) == 1 for mark in each.values
         )
         doubtful = proofs[","] > proofs["."] or (semicolons and not proofs["."])
         return replace(cls.told(options), doubtful_points=doubtful)
@@ -79,7 +79,7 @@ def notation_of(cells: pl.Series, kind: Kind, hints: Hints, trained: Notation) -
 
 def _date_order(cells: pl.Series, told: DateOrder | None) -> DateOrder | None:
     """The order in which the most days are days of the calendar, if only one is such."""
-    texts = day_texts(cells.filter(~cells.str.contains("^[0-9]{4}"))).unique()
+    texts = day_texts(cells.filter(~cells.str.contains("^[0-9]{4}")).unique()).unique()
     fitting = Counter(order for text in texts for order in likely_days(text.strip()))
     best = [order for order in ORDERS if fitting[order] == max(fitting.values(), default=0)]
     return told if len(best) > 1 or told == "ymd" else best[0]

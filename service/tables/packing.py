@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from tempfile import TemporaryFile
 from typing import IO
 
+import numpy as np
+
 from core.errors import InvalidInput
 from service.errors import TooLarge
 from service.tables.cells import listed, shown
@@ -97,3 +99,8 @@ def _only_member(archive: zipfile.ZipFile, limit: int) -> Iterator[bytes]:
         raise InvalidInput("The zip archive is not packed with Deflate. Use gzip instead.")
     with refusing_damage("a zip archive"), archive.open(member) as content:
         yield from pieces(content)
+
+
+def count_of(data: bytes, character: str) -> int:
+    """Several times faster than `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))

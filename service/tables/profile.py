@@ -90,8 +90,10 @@ def profile_column(
     name: str, cells: pl.Series, hints: Hints, *, quoted: bool, most_levels: int
 ) -> tuple[ColumnProfile, pl.Series]:
     """The profile, and the cells as they are stored."""
-    is_text = cells.dtype == pl.String
+    is_text = cells.dtype.base_type() in (pl.String, pl.Categorical)
     verdict = judge(cells, Markers(hints.missing)) if is_text else Verdict(_kind_of(cells))
+    if is_text and verdict.kind != "categorical":
+        cells = cells.cast(pl.String)
     is_plain = hints.decimal != "," and not hints.doubtful_points and not hints.missing
     plain = verdict.plain if is_plain else None
     if plain is None:
@@ -156,7 +158,7 @@ def _describe_values(
     if column.kind == "numeric" and is_text and not (len(bad) or column.quoted):
         cells = _as_numbers(column, cells, values)
     if column.distinct <= most_levels:
-        valid = cells.filter(is_valid).unique()
+        valid = (cells if len(ordered) == len(cells) else cells.filter(is_valid)).unique()
         column.levels = [*levels_of(valid, reader.markers, quoted=column.quoted).counts]
     return cells
 

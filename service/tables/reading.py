@@ -3,7 +3,7 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
@@ -12,12 +12,14 @@ from typing import IO, Annotated, Any, Literal, NamedTuple
 
 import polars as pl
 from fastapi import Query
+from polars import selectors
 
 from core.errors import InvalidInput
 from core.evaluate.report import Notice
 from service.tables.cell_options import CellOptions
-from service.tables.cells import composed, listed, shown
+from service.tables.cells import Markers, composed, listed, shown
 from service.tables.columns import is_date
+from service.tables.compact import MarkerCounts
 from service.tables.delimited import read_delimited
 from service.tables.json_rows import count_fields, lazy_rows, parse_rows, to_series
 from service.tables.limits import (
@@ -28,6 +30,7 @@ from service.tables.limits import (
     cell_too_long,
     check_shape,
 )
+from service.tables.notation import Hints
 from service.tables.packing import GZIP, ZIP, first_bytes, refusing_damage, unpacked
 from service.tables.text import Text
 from service.tables.workbooks import write_sheet
@@ -73,6 +76,7 @@ class RawTable(NamedTuple):
     notices: list[Notice]
     semicolons: bool = False  # they separate cells where the comma is the decimal mark
     lines: tuple[int, int] | None = None  # of the header and of the last row, in CSV or a sheet
+    markers: Mapping[str, MarkerCounts] = {}  # those that are null by now
 
 
 class Records(NamedTuple):
@@ -89,7 +93,7 @@ def read_table(
     source: bytes | IO[bytes], options: ReadOptions, limit: int = MAX_UNPACKED_BYTES
 ) -> RawTable:
     """`limit` bounds the bytes once unpacked. A field that a JSON record lacks is null there."""
-    content = _read(source, options, limit)
+    content = _read(source, options, limit, Markers(Hints.told(options).missing))
     return content if isinstance(content, RawTable) else _json_table(*content)
 
 
@@ -99,7 +103,7 @@ def read_rows(
     """JSON stays records: in a table, a field that one row lacks could not be told from a null."""
     if options.format in (None, "json") and body.startswith((b'{"', b"[{")) and body.isascii():
         return Records(lazy_rows(body, query_options), [])  # the usual call: nothing to decode
-    content = _read(body, options, limit)
+    content = _read(body, options, limit, None)
     if isinstance(content, RawTable):
         return content
     return Records(lazy_rows(content.data, query_options), content.notices)
@@ -128,7 +132,9 @@ def _rewound(file: IO[bytes]) -> IO[bytes]:
     return file
 
 
-def _read(source: bytes | IO[bytes], options: ReadOptions, limit: int) -> RawTable | _Json:
+def _read(
+    source: bytes | IO[bytes], options: ReadOptions, limit: int, markers: Markers | None
+) -> RawTable | _Json:
     with _opened(source, limit) as file:
         start = first_bytes(file)
         form = options.format or _binary_format(start)
@@ -137,7 +143,7 @@ def _read(source: bytes | IO[bytes], options: ReadOptions, limit: int) -> RawTab
         if form == "xlsx":
             with TemporaryFile() as sheet:
                 notices = write_sheet(file, options.sheet, limit, sheet)
-                return _read_csv(Text(sheet, "utf-8"), ",", options.header_line, notices)
+                return _read_csv(Text(sheet, "utf-8"), ",", options.header_line, notices, markers)
         text = Text(file, options.encoding)
         if not text.start:
             raise InvalidInput(
@@ -148,7 +154,7 @@ def _read(source: bytes | IO[bytes], options: ReadOptions, limit: int) -> RawTab
         if not form and _MARKUP_START.match(text.start):
             raise InvalidInput(f"The file is HTML or XML, as a failed download often is. {_SEND}")
         separator = "\t" if options.separator == "tab" else options.separator
-        return _read_csv(text, separator, options.header_line, text.notices)
+        return _read_csv(text, separator, options.header_line, text.notices, markers)
 
 
 def _binary_format(start: bytes) -> Format | None:
@@ -165,9 +171,15 @@ def _name_at(position: int, name: str) -> str:
 
 
 def _read_csv(
-    text: Text, separator: str | None, header_line: int | None, notices: list[Notice]
+    text: Text,
+    separator: str | None,
+    header_line: int | None,
+    notices: list[Notice],
+    markers: Markers | None,
 ) -> RawTable:
-    names, frame, found, separator, lines = read_delimited(text, separator, header_line)
+    names, frame, found, separator, lines, counts = read_delimited(
+        text, separator, header_line, markers
+    )
     columns, header = frame.get_columns(), f"header in line {lines[0]}"
     for position in range(1, len(names)):
         if names[position - 1] and not names[position] and _has_cells(columns[position]):
@@ -176,7 +188,8 @@ def _read_csv(
                 "every column in one line; if another line does, set ?header_line=."
             )
     table = _assembled(names, columns, [False] * len(names), notices + found, header)
-    return table._replace(semicolons=separator == ";", lines=lines)
+    nulled = {_name_at(at, names[at]): each for at, each in enumerate(counts) if each}
+    return table._replace(semicolons=separator == ";", lines=lines, markers=nulled)
 
 
 def _json_table(data: bytes, notices: list[Notice]) -> RawTable:
@@ -204,7 +217,10 @@ def _read_parquet(file: IO[bytes]) -> RawTable:
     for name, cells in zip(frame.columns, columns, strict=True):
         if is_date(cells) and not cells.cast(pl.Date).is_between(date.min, date.max).all():
             raise InvalidInput(f"{shown(name)} has dates outside the years 1 to 9999; remove them.")
-    quoted = [dtype in (pl.String, pl.Categorical, pl.Enum, pl.Binary) for dtype in frame.dtypes]
+    quoted = [
+        dtype.base_type() in (pl.String, pl.Categorical, pl.Enum, pl.Binary)
+        for dtype in frame.dtypes
+    ]
     return _assembled(frame.columns, columns, quoted, [])
 
 
@@ -226,7 +242,7 @@ def _plain(cells: pl.Series) -> pl.Series:
 
 
 def _has_cells(cells: pl.Series) -> bool:
-    return cells.dtype != pl.String or bool(cells.str.len_bytes().max())
+    return bool(cells.str.len_bytes().max() if cells.dtype == pl.String else cells.count())
 
 
 def _assembled(
@@ -253,8 +269,9 @@ def _assembled(
                 f"Rename the column {shown(name)}: a name has at most {MAX_NAME_LENGTH:,} "
                 "characters, none of them NUL."
             )
-    texts = [columns[at].alias(str(at)) for at in kept if columns[at].dtype == pl.String]
-    for longest in pl.DataFrame(texts).select(pl.all().str.len_bytes().max()):
+    texts = pl.DataFrame([columns[at].alias(str(at)) for at in kept])
+    lengths = pl.col(pl.String).str.len_bytes(), selectors.categorical().cat.len_bytes()
+    for longest in texts.select(length.max() for length in lengths):
         if (longest[0] or 0) > MAX_CELL_BYTES:
             raise cell_too_long(f"The column {shown(kept[int(longest.name)])}")
     frame = pl.DataFrame([columns[position].alias(name) for position, name in kept.items()])

@@ -1,5 +1,6 @@
 """A file's bytes as text, a block at a time."""
 
+import codecs
 import io
 import math
 import re
@@ -12,7 +13,7 @@ from core.evaluate.report import Notice
 from service.errors import TooLarge
 from service.tables.cells import shown
 from service.tables.limits import MAX_CELL_BYTES, MAX_LINE_LENGTH
-from service.tables.packing import PIECE_BYTES, pieces
+from service.tables.packing import PIECE_BYTES, count_of, pieces
 
 _REMEDY = "Name its encoding, as in ?encoding=cp1250, or save it as UTF-8."
 _NOT_TEXT = (
@@ -34,40 +35,38 @@ class Text:
         except (LookupError, ValueError):
             detail = f"No encoding is called {shown(encoding)}; try utf-8, cp1250 or shift_jis."
             raise InvalidInput(detail, "/encoding") from None
-        self._unread = self._decoded(PIECE_BYTES, 0).lstrip("\ufeff")
-        self.start = self._unread[:1024]
+        self._unread = self._decoded(PIECE_BYTES, 0).removeprefix(codecs.BOM_UTF8)
+        self.start = self._unread[:1024].decode(errors="ignore")
 
     def whole(self, most: int) -> bytes:
         """The text, or more than `most` bytes of it."""
         parts = [self._unread]
         while len(parts) * PIECE_BYTES <= most + PIECE_BYTES and parts[-1]:
             parts.append(self._decoded(PIECE_BYTES, 0))
-        return "".join(parts).encode()
+        return b"".join(parts)
 
     def block(self, length: int) -> bytes:
         """Whole lines that do not end within quotes; empty at the end of the file."""
-        lines, self._unread = [self._unread + self._decoded(length)], ""
-        open_quote, added = '"' in lines[0] and lines[0].count('"') % 2, 0
+        lines, self._unread = [self._unread + self._decoded(length)], b""
+        open_quote, added = b'"' in lines[0] and count_of(lines[0], '"') % 2, 0
         while open_quote and added <= MAX_CELL_BYTES and (line := self._decoded(0)):
             lines.append(line)
-            open_quote, added = (open_quote + line.count('"')) % 2, added + len(line)
-        return "".join(lines).encode()
+            open_quote, added = (open_quote + line.count(b'"')) % 2, added + len(line)
+        return b"".join(lines)
 
-    def _decoded(self, length: int, to_line_end: int = MAX_LINE_LENGTH) -> str:
+    def _decoded(self, length: int, to_line_end: int = MAX_LINE_LENGTH) -> bytes:
         try:
             text, rest = self._stream.read(length), self._stream.readline(to_line_end)
-            text += rest
-            if "\0" in text:
+            if "\0" in (text := text + rest):
                 raise InvalidInput(_NOT_TEXT)
-            if not text.isascii():
-                text.encode()  # fails at the first byte that could not be decoded
+            data = text.encode()  # fails at the first byte that could not be decoded
         except UnicodeEncodeError as error:
             raise self._undecodable(error) from None
         except UnicodeError:
             raise InvalidInput(f"The file is not in {self._encoding}. {_REMEDY}") from None
         if len(rest) == MAX_LINE_LENGTH:
             raise TooLarge(f"A line may have {MAX_LINE_LENGTH:,} characters; send shorter rows.")
-        return text
+        return data
 
     def _undecodable(self, error: UnicodeEncodeError) -> InvalidInput:
         self._stream.seek(0)
