@@ -64,7 +64,7 @@ def _has_codes(cells: pl.Series, numbers: Floats) -> bool:
 def _kind_beside(numbers: Floats, others: pl.Series) -> Kind:
     """`others` are the cells that are neither plain numbers nor missing."""
     total = len(numbers) + len(others)
-    sample = sample_of(others.filter(others.str.contains("[0-9]")))
+    sample = sample_of(others.filter(others.str.contains(r"\d")))
     amounts = {text: amount for text in sample if (amount := amount_in(text))}
     dates = [text for text in sample if _is_date(text, amounts.get(text))]
     if 2 * sum(map(sample.__getitem__, dates)) > total:

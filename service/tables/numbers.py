@@ -27,6 +27,7 @@ _CELL = re.compile(
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,{_GAPS}]{{0,400}}[0-9])?(?:[eE][+-]?[0-9]+)?)"
     rf"(?P<after>[-)]?)\s*(?P<suffix>{CURRENCY.pattern}|{_WORD.pattern})?(?P<last>\)?)"
 )
+_NARROWED = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}  # full-width digits and signs
 _SIGNS = {"": 1, "+": 1, "()": -1} | dict.fromkeys(_MINUS, -1)
 
 
@@ -55,7 +56,7 @@ class Amount(NamedTuple):
 
 
 def amount_in(text: str) -> Amount | None:
-    if not (parts := _CELL.fullmatch(text)):
+    if not (parts := _CELL.fullmatch(text if text.isascii() else text.translate(_NARROWED))):
         hours = hours_of_day(text)
         return None if hours is None else Amount(dict.fromkeys(OTHER_MARK, hours), CLOCK_UNIT, "")
     sign = _SIGNS.get("".join(parts.group("before", "inner", "after", "last")))
