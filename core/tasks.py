@@ -1,9 +1,9 @@
 """Where a job's trees and folds run, and how far they have come."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -14,6 +14,15 @@ def _run_batch(
     function: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
 ) -> list[Result]:
     return [function(shared, item) for item in items]
+
+
+class InPlace(Executor):
+    """For work within a task, which must not wait for the executor that it runs on."""
+
+    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        future: Future[Result] = Future()
+        future.set_result(fn(*args, **kwargs))
+        return future
 
 
 class Tasks:

@@ -3,8 +3,11 @@
 from core.data.table import Table
 from core.errors import InvalidInput
 from core.evaluate.cautions import cautions
+from core.evaluate.metrics import score, score_predictions
+from core.evaluate.report import TrainingScore, ValidationScore
 from core.evaluate.validation import Validation
 from core.learners.base import Learner, Trained
+from core.predict.predictor import Predictor
 from core.tasks import Tasks
 
 __all__ = ["Trained", "train"]
@@ -20,5 +23,13 @@ def train(
             "/target",
         )
     trained = learner.resolved(table.target, len(table)).fit(table, validation, seed, tasks)
-    trained.report.warnings += cautions(table)
+    report, unseen = trained.report, trained.unseen
+    report.training = report.training or TrainingScore(
+        metrics=score(Predictor(trained.model), table, tasks.executor)
+    )
+    report.validation = report.validation or ValidationScore(
+        method=validation.method if validation else "none",
+        metrics=score_predictions(*unseen) if unseen else None,
+    )
+    report.warnings += cautions(table)
     return trained

@@ -1,10 +1,14 @@
 """The ways to measure a model on rows that it has not seen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
+
+import numpy as np
 
 from core.arrays import Longs
 from core.data.table import Table
+from core.predict.predictions import Predictions
 
 
 @dataclass(frozen=True)
@@ -13,6 +17,20 @@ class Folds:
 
     method: Literal["folds", "leave_one_out", "fold_column"]
     assignment: Longs
+
+    @property
+    def count(self) -> int:
+        return int(self.assignment.max()) + 1
+
+    def joined(self, by_fold: Sequence[Predictions], table: Table) -> "Unseen":
+        """From the predictions for each fold's rows, in the table's order."""
+        place = np.argsort(np.argsort(self.assignment, kind="stable"))
+        outcomes, shares, _ = (
+            None if parts[0] is None else np.concatenate(parts)[place]
+            for parts in zip(*by_fold, strict=True)
+        )
+        assert outcomes is not None
+        return Unseen(Predictions(outcomes, shares), table)
 
 
 @dataclass(frozen=True)
@@ -30,6 +48,13 @@ class OwnRows:
     """The learner finds unseen rows itself: those a tree did not draw, or a share set aside."""
 
     method: Literal["out_of_bag", "held_out"]
+
+
+class Unseen(NamedTuple):
+    """Predictions for rows that their model has not seen."""
+
+    predictions: Predictions
+    rows: Table  # it need not have their features
 
 
 Validation = Folds | TestRows | OwnRows | None

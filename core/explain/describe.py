@@ -14,7 +14,7 @@ def report_of(model: Model) -> Report:
     for tree in model.trees:
         if tree.gain is not None:
             gains += gains_by_feature(tree, len(gains))
-    if model.method == "cart":
+    if model.is_single_tree:
         return Report(importance=ranked(model.features, gains), leaves=model.trees[0].leaf_count)
     importance = ranked(model.features, gains) if gains.any() else []
     return Report(importance=importance, trees=len(model.trees))

@@ -2,18 +2,22 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from core.data.spec import Target
 from core.data.table import Table
 from core.evaluate.report import Report
-from core.evaluate.validation import Validation
+from core.evaluate.validation import Folds, TestRows, Unseen, Validation
 from core.model.model import Model
-from core.tasks import Tasks
+from core.predict.predictor import Predictions, Predictor
+from core.tasks import InPlace, Tasks
 
 Count = Annotated[int, Field(strict=True, ge=1, le=10**9)]
+
+_FOLDS_PER_TASK = 16
 
 
 @dataclass(frozen=True)
@@ -22,12 +26,16 @@ class Trained:
     report: Report
     document: bytes
     pruning: bytes | None = None  # what it takes to prune the model again
+    unseen: Unseen | None = None
 
 
 class Learner(BaseModel):
     """A method of training; its fields are the job's `learner` object."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True)
+
+    # Whether one fit keeps all the executor's threads busy. If not, each fold is a task.
+    spreads_itself: ClassVar[bool] = False
 
     @property
     def default_validation(self) -> Literal["folds", "out_of_bag", "held_out"]:
@@ -38,5 +46,50 @@ class Learner(BaseModel):
         """Fill in every default, and refuse what does not suit the target."""
 
     @abstractmethod
+    def fit_model(self, table: Table, seed: int, tasks: Tasks) -> Model:
+        """The model alone, tuned on these rows alone. Only a resolved learner is fitted."""
+
+    def steps(self, table: Table) -> int:
+        """How far `fit_model` advances its tasks."""
+        return 1
+
+    @abstractmethod
     def fit(self, table: Table, validation: Validation, seed: int, tasks: Tasks) -> Trained:
-        """Train on the whole table. Only a resolved learner is fitted."""
+        """Train on the whole table. `train` adds the metrics that the report lacks."""
+
+    def expect_steps(self, table: Table, validation: Validation, tasks: Tasks) -> None:
+        folds = validation.count if isinstance(validation, Folds) else 0
+        tasks.expect((1 + folds) * self.steps(table))
+
+    def unseen_by(
+        self, validation: Validation, model: Model, table: Table, seed: int, tasks: Tasks
+    ) -> Unseen | None:
+        """Predict the test rows with `model`, or each fold with a model of the other folds."""
+        if isinstance(validation, TestRows):
+            test = validation.table
+            return Unseen(Predictor(model).predict(test.values, tasks.executor), test)
+        if isinstance(validation, Folds):
+            return self.out_of_fold(table, validation, seed, tasks)
+        return None
+
+    def out_of_fold(self, table: Table, folds: Folds, seed: int, tasks: Tasks) -> Unseen:
+        refits = _Refits(self, table, folds, seed)
+        if self.spreads_itself:
+            return folds.joined([refits.predict(f, tasks) for f in range(folds.count)], table)
+        parts = []
+        for part in tasks.map(_Refits.predict, refits, range(folds.count), _FOLDS_PER_TASK):
+            parts.append(part)
+            tasks.advance(self.steps(table))
+        return folds.joined(parts, table)
+
+
+class _Refits(NamedTuple):
+    learner: Learner
+    table: Table
+    folds: Folds
+    seed: int
+
+    def predict(self, fold: int, tasks: Tasks | None = None) -> Predictions:
+        held, tasks = self.folds.assignment == fold, tasks or Tasks(InPlace())
+        model = self.learner.fit_model(self.table.take(np.flatnonzero(~held)), self.seed, tasks)
+        return Predictor(model).predict(self.table.values.compress(held, axis=1), tasks.executor)

@@ -53,7 +53,7 @@ class StoredTrees(Sequence[Tree]):
         assert model.thresholds is not None
         self.texts = texts
         classes = 0 if model.combine == "sum" else len(model.target.classes)
-        self._reader = TreeReader(model.features, classes, model.thresholds, model.method == "cart")
+        self._reader = TreeReader(model.features, classes, model.thresholds, model.is_single_tree)
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -74,7 +74,7 @@ def encode(model: Model) -> bytes:
         "method": model.method,
         "target": spec_fields(model.target),
         "features": [spec_fields(feature) for feature in model.features],
-        "combine": None if model.method == "cart" else model.combine,
+        "combine": None if model.is_single_tree else model.combine,
         "baseline": model.baseline,
         "intervals": model.intervals and asdict(model.intervals),
         **asdict(model.decision),

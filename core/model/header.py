@@ -7,12 +7,17 @@ import numpy as np
 
 from core.arrays import Floats
 from core.data.spec import MAX_CLASSES, MAX_LEVELS, MAX_MARKERS, Label, Notation, label_text
-from core.model.model import Decision, Model
+from core.model.model import SINGLE_TREES, Decision, Model
 from core.model.schema import MAX_TOTAL, Document
 from core.model.thresholds import Thresholds
 from core.model.tree_codec import require, require_length
 
-_WAYS_TO_COMBINE = {"cart": ["average"], "forest": ["average", "majority"], "boosting": ["sum"]}
+_WAYS_TO_COMBINE = {
+    "cart": ["average"],
+    "ctree": ["average"],
+    "forest": ["average", "majority"],
+    "boosting": ["sum"],
+}
 
 
 def read_header(document: Document[msgspec.Raw], trees: int) -> Model:
@@ -36,9 +41,9 @@ def _check_method(document: Document[msgspec.Raw], trees: int) -> None:
     method, regression = document.method, document.target.task == "regression"
     ways = ["average"] if regression and method == "forest" else _WAYS_TO_COMBINE[method]
     require(document.combine in ways, "/combine", f"This model combines by {' or '.join(ways)}.")
-    if method == "cart":
-        require(trees == 1, "/trees", f"A CART model has one tree, not {trees}.")
-    else:
+    if method in SINGLE_TREES:
+        require(trees == 1, "/trees", f"A {method} model has one tree, not {trees}.")
+    if method != "cart":
         for name in ("class_weights", "costs"):
             require(not getattr(document, name), f"/{name}", f"Only a CART model has {name}.")
     if intervals := document.intervals:

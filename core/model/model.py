@@ -13,9 +13,10 @@ from core.model.intervals import Intervals
 from core.model.thresholds import Thresholds
 from core.model.tree import Tree
 
-Method = Literal["cart", "forest", "boosting"]
+Method = Literal["cart", "ctree", "forest", "boosting", "linear", "elastic_net", "rulefit"]
 Combine = Literal["average", "majority", "sum"]
 
+SINGLE_TREES = ("cart", "ctree")
 MAX_TREES = 100_000
 
 # Classes this close are level, and the earlier one wins whatever the rounding.
@@ -76,3 +77,7 @@ class Model:
     combine: Combine = "average"
     baseline: Floats | None = None  # of a sum: where each score starts. Trees add to them in turn
     intervals: Intervals | None = None
+
+    @property
+    def is_single_tree(self) -> bool:
+        return self.method in SINGLE_TREES

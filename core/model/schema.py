@@ -74,6 +74,10 @@ class TreeDocument(Struct, forbid_unknown_fields=True):
         list[Annotated[float, Meta(ge=0, le=1)]],
         _about("Optional, per rule: the share of weight that it places as the split does."),
     ] = []
+    p_values: Annotated[
+        list[Annotated[float, Meta(ge=0, le=1)]],
+        _about("Optional, per split: the adjusted p-value of the test that chose its feature."),
+    ] = []
 
 
 TreeForm = TypeVar("TreeForm")

@@ -88,6 +88,7 @@ class Tree:
     agreement: Floats | None = None  # per rule: the share of weight placed as the split places it
     spread: Floats | None = None  # per leaf: the targets' standard deviation, in the model's unit
     cuts: Ints | None = None  # per rule, as in the document; an ensemble's trees have them
+    p_value: Floats | None = None  # per split: of the test that chose its feature, adjusted
 
     @property
     def is_leaf(self) -> Flags:

@@ -46,7 +46,7 @@ def write_tree(tree: Tree, thresholds: Thresholds) -> bytes:
         optional |= {"values": _plain(leaves.value), "weights": _plain(leaves.weight)}
     for key, per_leaf in (("rows", tree.leaf_rows), ("spreads", tree.spread)):
         optional[key] = None if per_leaf is None else _plain(per_leaf)
-    optional |= {"gain": tree.gain, "agreement": tree.agreement}
+    optional |= {"gain": tree.gain, "agreement": tree.agreement, "p_values": tree.p_value}
     fields = {
         "shape": np.where(is_leaf, _LEAF, _sides(nodes.missing_left)).tobytes().decode(),
         "feature": rules.feature,
@@ -110,6 +110,7 @@ class TreeReader:
             _optional(tree.agreement, rule_count, "/agreement", "rule"),
             _optional(tree.spreads, leaf_count, "/spreads", "leaf"),
             cuts,
+            _optional(tree.p_values, leaf_count - 1, "/p_values", "split"),
         )
 
     def _nodes(self, tree: TreeDocument, cuts: Ints) -> Nodes:

@@ -31,7 +31,7 @@ class Predictor:
     def __init__(self, model: Model) -> None:
         self.features, self.target = model.features, model.target
         self.gives_intervals = model.intervals is not None
-        self._scorer = _SingleTree(model) if model.method == "cart" else _Ensemble(model)
+        self._scorer = _SingleTree(model) if model.is_single_tree else _Ensemble(model)
         self.work_per_row = self._scorer.work_per_row  # steps down a tree, or their equal
         spec_bytes = sum(200 * (1 + len(feature.levels)) for feature in self.features)
         self.nbytes = spec_bytes + _nbytes(tuple(vars(self._scorer).values()))

@@ -11,9 +11,8 @@ from core.data.folds import assign_folds, hold_out
 from core.data.spec import Target
 from core.data.table import Table
 from core.errors import InvalidInput
-from core.evaluate.metrics import score
-from core.evaluate.report import LossPoint, Notice, TrainingScore
-from core.evaluate.validation import OwnRows, Validation
+from core.evaluate.report import LossPoint, Notice
+from core.evaluate.validation import OwnRows, Unseen, Validation
 from core.explain.describe import report_of
 from core.growth.binned.bins import BinnedTable
 from core.growth.binned.boosting_state import Settings
@@ -121,13 +120,12 @@ class Boosting(Ensemble):
             tasks.expect(self.steps(table))
         model, training, stopping = self._run(table, seed, tasks, with_curve=True)
         report = report_of(model)
-        report.training = TrainingScore(metrics=score(Predictor(model), table, tasks.executor))
-        report.validation = self.validate_by(validation, model, table, seed, tasks)
+        unseen = self.unseen_by(validation, model, table, seed, tasks)
         if isinstance(validation, OwnRows):
             # These rows choose nothing: the whole method runs again without them.
             rest, held = hold_out(table, max(_REPORT_SHARE, 1 / len(table)), seed)
             predictor = Predictor(self.fit_model(rest, seed, tasks))
-            report.validation.metrics = score(predictor, held, tasks.executor)
+            unseen = Unseen(predictor.predict(held.values, tasks.executor), held)
         report.loss_curve = [
             LossPoint(
                 trees=index + 1, training=loss, held_out=stopping[index] if stopping else None
@@ -140,7 +138,7 @@ class Boosting(Ensemble):
                 "higher learning_rate, may do better."
             )
             report.warnings.append(Notice(code="did_not_stop", detail=detail))
-        return Trained(model, report, encode(model))
+        return Trained(model, report, encode(model), unseen=unseen)
 
     def _run(self, table: Table, seed: int, tasks: Tasks, with_curve: bool) -> _Run:
         binned, rounds, stopping = self.bin(table, tasks), self._rounds, []

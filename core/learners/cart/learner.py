@@ -17,7 +17,7 @@ from core.learners.cart.parameters import CartParameters
 from core.learners.cart.pruning import ROUNDING
 from core.learners.cart.scores import NodeScores, leaf_until, score_nodes, sum_at_leaves
 from core.learners.cart.sequence import CpTable, PruningSequence, Scored, fold_cps
-from core.model.model import Decision
+from core.model.model import Decision, Model
 from core.tasks import Tasks
 
 _CRITERIA = {"entropy": criteria.ENTROPY, "misclassification": criteria.MISCLASSIFICATION}
@@ -25,6 +25,11 @@ _CRITERIA = {"entropy": criteria.ENTROPY, "misclassification": criteria.MISCLASS
 
 class Cart(CartParameters):
     """A single tree, pruned by cost and complexity."""
+
+    def fit_model(self, table: Table, seed: int, tasks: Tasks) -> Model:
+        model = self.fit(table, None, seed, Tasks(tasks.executor, threads=tasks.threads)).model
+        tasks.advance()
+        return model
 
     def fit(self, table: Table, validation: Validation, seed: int, tasks: Tasks) -> Trained:
         fold_of_row = self._folds(table, validation, seed)

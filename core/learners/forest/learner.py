@@ -36,6 +36,8 @@ _FEWEST_PILOT_TREES, _MOST_PILOT_TREES = 6, 100
 class Forest(Ensemble):
     """A random forest or, with every feature at each split, bagging."""
 
+    spreads_itself = True
+
     method: Literal["forest"] = "forest"
     trees: int = Field(default=200, strict=True, ge=1, le=MAX_TREES)
     features_per_split: Count | Literal["all"] | None = Field(
@@ -104,7 +106,6 @@ class Forest(Ensemble):
         by_impurity = ranked(table.features, gains)
         report = Report(
             training=TrainingScore(metrics=votes.training_metrics()),
-            validation=self.validate_by(validation, model, table, seed, tasks),
             importance=ranked(table.features, *rises.mean_and_error())
             if rises.count
             else by_impurity,
@@ -113,12 +114,13 @@ class Forest(Ensemble):
             min_leaf=planter.shape.min_leaf,
             error_curve=curve,
         )
-        if isinstance(validation, OwnRows) and report.validation:
-            metrics = report.validation.metrics = votes.out_of_bag_metrics()
-            if always_seen := len(table) - (metrics.rows if metrics else 0):
+        unseen = self.unseen_by(validation, model, table, seed, tasks)
+        if isinstance(validation, OwnRows):
+            unseen = votes.unseen()
+            if always_seen := len(table) - (len(unseen.rows) if unseen else 0):
                 detail = f"Every tree saw {always_seen:,} of the rows, so they are not validated."
                 report.warnings.append(Notice(code="never_out_of_bag", detail=detail))
-        return Trained(model, report, encode(model))
+        return Trained(model, report, encode(model), unseen=unseen)
 
     def _without_trees(self, planter: Planter) -> Model:
         table, thresholds = planter.table, planter.binned.coding.thresholds

@@ -8,6 +8,7 @@ from core.arrays import Floats, Longs
 from core.data.table import Table
 from core.evaluate.metrics import score_predictions
 from core.evaluate.report import Metrics
+from core.evaluate.validation import Unseen
 from core.kernels import inline, kernel
 from core.learners.forest.planting import Studied
 from core.model.intervals import Intervals, Ruler
@@ -48,11 +49,11 @@ class Votes:
         means = self._tally.sums / self._trees
         return score_predictions(from_means(means, self._classes), self._table)
 
-    def out_of_bag_metrics(self) -> Metrics | None:
+    def unseen(self) -> Unseen | None:
         rows, means, _ = self._out_of_bag(1)
         if not len(rows):
             return None
-        return score_predictions(from_means(means, self._classes), self._table.labels_of(rows))
+        return Unseen(from_means(means, self._classes), self._table.labels_of(rows))
 
     def intervals(self) -> Intervals | None:
         rows, means, squares = self._out_of_bag(2)
