@@ -11,7 +11,8 @@ import orjson
 from core.data.spec import spec_fields
 from core.errors import InvalidInput
 from core.model.header import read_header
-from core.model.model import Model
+from core.model.linear import linear_fields
+from core.model.model import SINGLE_TREES, WITHOUT_TREES, Model
 from core.model.schema import FORMAT_VERSION, Document, TreeDocument, json_schema
 from core.model.thresholds import Thresholds
 from core.model.tree import Tree
@@ -66,17 +67,16 @@ class StoredTrees(Sequence[Tree]):
 
 def encode(model: Model) -> bytes:
     """The canonical text: a line for the header, then a line per tree."""
-    thresholds = model.thresholds or Thresholds.used_by(
-        (tree.nodes.rules for tree in model.trees), len(model.features)
-    )
+    thresholds = model.thresholds or _used_thresholds(model)
     header = {
         "format_version": FORMAT_VERSION,
         "method": model.method,
         "target": spec_fields(model.target),
         "features": [spec_fields(feature) for feature in model.features],
-        "combine": None if model.is_single_tree else model.combine,
+        "combine": None if model.method in (*SINGLE_TREES, *WITHOUT_TREES) else model.combine,
         "baseline": model.baseline,
         "intervals": model.intervals and asdict(model.intervals),
+        "linear": model.linear and linear_fields(model.linear),
         **asdict(model.decision),
         "thresholds": thresholds.lists(),
     }
@@ -92,6 +92,12 @@ def encode(model: Model) -> bytes:
     _check_marks(opening)
     _check_sizes(len(data), [len(text) for text in texts])
     return data
+
+
+def _used_thresholds(model: Model) -> Thresholds:
+    if not model.trees:
+        return Thresholds.from_lists([] for _ in model.features)
+    return Thresholds.used_by((tree.nodes.rules for tree in model.trees), len(model.features))
 
 
 def decode(data: bytes) -> Model:
@@ -120,7 +126,8 @@ def load(data: bytes) -> Model:
     while (end := data.find(b"\n", start)) < len(data) - len(_AFTER_TREES):
         texts.append(memoryview(data)[start : end - 1])
         start = end + 1
-    texts.append(memoryview(data)[start:end])
+    if end > start:
+        texts.append(memoryview(data)[start:end])
     return _with_trees(data[:opening] + b',"trees":[{}]}', texts)
 
 

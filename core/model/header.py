@@ -7,7 +7,8 @@ import numpy as np
 
 from core.arrays import Floats
 from core.data.spec import MAX_CLASSES, MAX_LEVELS, MAX_MARKERS, Label, Notation, label_text
-from core.model.model import SINGLE_TREES, Decision, Model
+from core.model.linear import Effect
+from core.model.model import SINGLE_TREES, WITHOUT_TREES, Decision, Model
 from core.model.schema import MAX_TOTAL, Document
 from core.model.thresholds import Thresholds
 from core.model.tree_codec import require, require_length
@@ -17,6 +18,9 @@ _WAYS_TO_COMBINE = {
     "ctree": ["average"],
     "forest": ["average", "majority"],
     "boosting": ["sum"],
+    "linear": ["average"],
+    "elastic_net": ["average"],
+    "rulefit": ["sum"],
 }
 
 
@@ -24,6 +28,7 @@ def read_header(document: Document[msgspec.Raw], trees: int) -> Model:
     """The model, still without its trees."""
     _check_spec(document)
     _check_method(document, trees)
+    _check_linear(document)
     return Model(
         document.method,
         document.features,
@@ -34,6 +39,7 @@ def read_header(document: Document[msgspec.Raw], trees: int) -> Model:
         document.combine,
         _baseline(document, trees),
         document.intervals,
+        document.linear,
     )
 
 
@@ -43,6 +49,10 @@ def _check_method(document: Document[msgspec.Raw], trees: int) -> None:
     require(document.combine in ways, "/combine", f"This model combines by {' or '.join(ways)}.")
     if method in SINGLE_TREES:
         require(trees == 1, "/trees", f"A {method} model has one tree, not {trees}.")
+    elif method in WITHOUT_TREES:
+        require(trees == 0, "/trees", f"The method {method} has no trees.")
+    elif method != "rulefit":
+        require(trees > 0, "/trees", f"A {method} model has at least one tree.")
     if method != "cart":
         for name in ("class_weights", "costs"):
             require(not getattr(document, name), f"/{name}", f"Only a CART model has {name}.")
@@ -60,6 +70,27 @@ def _check_method(document: Document[msgspec.Raw], trees: int) -> None:
             "/intervals",
             f"Expected 2 to 10,000 ascending errors, a floor from 0, nothing past {MAX_TOTAL:g}.",
         )
+
+
+def _check_linear(document: Document[msgspec.Raw]) -> None:
+    method, linear, classes = document.method, document.linear, len(document.target.classes)
+    if method not in (*WITHOUT_TREES, "rulefit"):
+        require(linear is None, "/linear", f"A {method} model has no linear part.")
+        return
+    require(linear is not None, "/linear", f"The method {method} needs a linear part.")
+    assert linear is not None
+    require(classes <= 2, "/target/classes", f"The method {method} takes at most two classes.")
+    for_classes = ["logit", "probit", "identity"] if method == "linear" else ["logit"]
+    links = for_classes if classes else ["identity"]
+    require(linear.link in links, "/linear/link", f"This model's link is {' or '.join(links)}.")
+    require_length(linear.effects, len(document.features), "/linear/effects", "feature")
+    for index, (feature, effect) in enumerate(zip(document.features, linear.effects, strict=True)):
+        at = f"/linear/effects/{index}"
+        require_length(effect.levels, len(feature.levels), f"{at}/levels", "level")
+        require(effect.low <= effect.high, f"{at}/low", "Expected low to be at most high.")
+        if feature.levels:
+            bare = Effect(levels=effect.levels, missing=effect.missing, mean=effect.mean)
+            require(effect == bare, at, "A feature with levels has no slope, centre or bounds.")
 
 
 def _baseline(document: Document[msgspec.Raw], trees: int) -> Floats | None:

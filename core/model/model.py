@@ -10,6 +10,7 @@ from core.arrays import Floats, Longs
 from core.data.spec import Feature, Target
 from core.kernels import kernel
 from core.model.intervals import Intervals
+from core.model.linear import Linear
 from core.model.thresholds import Thresholds
 from core.model.tree import Tree
 
@@ -17,6 +18,7 @@ Method = Literal["cart", "ctree", "forest", "boosting", "linear", "elastic_net",
 Combine = Literal["average", "majority", "sum"]
 
 SINGLE_TREES = ("cart", "ctree")
+WITHOUT_TREES = ("linear", "elastic_net")
 MAX_TREES = 100_000
 
 # Classes this close are level, and the earlier one wins whatever the rounding.
@@ -77,6 +79,7 @@ class Model:
     combine: Combine = "average"
     baseline: Floats | None = None  # of a sum: where each score starts. Trees add to them in turn
     intervals: Intervals | None = None
+    linear: Linear | None = None  # all of a linear model; RuleFit adds it to a sum of trees
 
     @property
     def is_single_tree(self) -> bool:

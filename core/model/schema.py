@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from core.data.spec import MAX_FEATURES, MAX_MAGNITUDE, Feature, Target
 from core.model.intervals import MAX_SPREAD, Intervals
+from core.model.linear import Linear
 from core.model.model import MAX_TREES, Combine, Method
 from core.model.tree import MAX_SURROGATES, MISSING_LEVEL
 
@@ -95,6 +96,7 @@ class Document(Struct, Generic[TreeForm], forbid_unknown_fields=True, kw_only=Tr
         list[Number], _about("Of a sum: where each score starts. Trees add to the scores in turn.")
     ] = []
     intervals: Intervals | None = None
+    linear: Linear | None = None
     class_weights: Annotated[
         list[Weight], _about("Multiply a leaf's counts before they become probabilities.")
     ] = []
@@ -102,7 +104,7 @@ class Document(Struct, Generic[TreeForm], forbid_unknown_fields=True, kw_only=Tr
         list[list[Cost]], _about("[true][predicted]. The lowest expected cost is predicted.")
     ] = []
     thresholds: Annotated[list[list[float]], _about("Per feature, ascending.")]
-    trees: Annotated[list[TreeForm], Meta(min_length=1, max_length=MAX_TREES)]
+    trees: Annotated[list[TreeForm], Meta(max_length=MAX_TREES)]
 
 
 def json_schema() -> dict[str, Any]:

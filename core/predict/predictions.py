@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from core.arrays import Floats, Longs
+from core.model.linear import Link
 from core.model.model import Decision, Model
 from core.model.tree import ClassLeaves, Tree, node_totals
+from core.predict.effects import normal_tails
 
 _PLAIN = Decision()
 
@@ -41,6 +43,17 @@ def from_scores(scores: Floats, classes: int) -> Predictions:
         return _decide(_PLAIN, _both(1 / (1 + odds), odds / (1 + odds)))
     odds = np.exp(scores - scores.max(axis=1, keepdims=True))
     return _decide(_PLAIN, _PLAIN.probabilities(odds))
+
+
+def from_link(scores: Floats, link: Link, classes: int) -> Predictions:
+    """From a linear model's score for each row."""
+    if link == "probit":
+        tails = np.empty((len(scores), 2))
+        normal_tails(scores, tails)
+        return _decide(_PLAIN, tails)
+    if link == "identity" and classes:
+        return from_means(scores.clip(0, 1)[:, None], classes)
+    return from_scores(scores[:, None], classes)
 
 
 def _both(first: Floats, second: Floats) -> Floats:

@@ -11,8 +11,15 @@ from core.model.coding import Coding
 from core.model.intervals import Ruler
 from core.model.model import Model
 from core.model.routing import find_leaves
+from core.predict.effects import Effects
 from core.predict.layout import join, lay_out
-from core.predict.predictions import Predictions, from_means, from_scores, node_predictions
+from core.predict.predictions import (
+    Predictions,
+    from_link,
+    from_means,
+    from_scores,
+    node_predictions,
+)
 from core.predict.sweep import FEWEST_ROWS, Sweeper, can_sweep, sweep_trees
 from core.predict.walk import Walkers, add_trees, add_trees_by_row
 
@@ -31,7 +38,8 @@ class Predictor:
     def __init__(self, model: Model) -> None:
         self.features, self.target = model.features, model.target
         self.gives_intervals = model.intervals is not None
-        self._scorer = _SingleTree(model) if model.is_single_tree else _Ensemble(model)
+        with_trees = _SingleTree if model.is_single_tree else _Ensemble
+        self._scorer = with_trees(model) if model.trees else _Linear(model)
         self.work_per_row = self._scorer.work_per_row  # steps down a tree, or their equal
         spec_bytes = sum(200 * (1 + len(feature.levels)) for feature in self.features)
         self.nbytes = spec_bytes + _nbytes(tuple(vars(self._scorer).values()))
@@ -79,6 +87,23 @@ class _SingleTree:
         return Predictions(outcomes[reached], None if shares is None else shares[reached])
 
 
+class _Linear:
+    def __init__(self, model: Model) -> None:
+        assert model.linear is not None
+        self._effects, self._link = Effects.of(model.linear), model.linear.link
+        self._classes = len(model.target.classes)
+        # RuleFit has a baseline even if it selected no rule.
+        self._baseline = 0.0 if model.baseline is None else model.baseline[0]
+        self.work_per_row = 3 * len(model.features)
+
+    def rows_at_once(self, rows: int) -> int:
+        return _MOST_ROWS
+
+    def score(self, values: Floats, rows: range, interval: float | None) -> Predictions:
+        scores = self._effects.scores(values, rows) + self._baseline
+        return from_link(scores, self._link, self._classes)
+
+
 class _Ensemble:
     def __init__(self, model: Model) -> None:
         assert model.thresholds is not None
@@ -93,6 +118,7 @@ class _Ensemble:
         steps = self._trees if self._can_sweep else int(self._layout.usual_depth.sum())
         self.work_per_row = steps + 3 * len(model.features)
         self._baseline, self._intervals = model.baseline, model.intervals
+        self._effects = None if model.linear is None else Effects.of(model.linear)
 
     def rows_at_once(self, rows: int) -> int:
         """An even share of the rows, in an even number of parts."""
@@ -117,6 +143,8 @@ class _Ensemble:
             sums, codes = np.zeros(shape), coding.encode(values, rows)
             ruler = self._intervals.ruler if self._intervals else Ruler(0.0, 0.0)
             add_trees(layout, codes, sums, squares, ruler, Walkers.new())
+        if self._effects is not None:
+            sums[:, 0] += self._effects.scores(values, rows)
         if self._baseline is not None:
             return from_scores(sums + self._baseline, self._classes)
         predictions = from_means(np.divide(sums, self._trees, out=sums), self._classes)

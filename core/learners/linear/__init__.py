@@ -1,0 +1,1 @@
+"""Linear models: least squares, logit and probit, the elastic net and RuleFit."""

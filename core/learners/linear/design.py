@@ -1,0 +1,197 @@
+"""From a table to the terms of a linear model, and from their coefficients to its linear part.
+
+A number is a term, and so is a date, in days. Each level but the first is a term, whether or not
+the levels are ordered. A feature with gaps in training has one more term, `feature is missing`.
+
+A missing value counts as the feature's training mean (for levels, the mean of their effects),
+plus that term if there is one. A level that training did not see is missing.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from core.arrays import Floats, Longs, sum_by
+from core.data.spec import MAX_MAGNITUDE, Feature, label_text
+from core.data.table import Table
+from core.errors import InvalidInput
+from core.model.linear import MAX_EFFECT, Effect, Linear, Link
+
+INTERCEPT = "(Intercept)"
+MAX_TERMS = 20_000
+MAX_CELLS = 250_000_000  # rows times terms
+
+_DAY = 86_400.0
+
+
+class _Number(NamedTuple):
+    feature: Feature
+    centre: float
+    low: float
+    high: float
+    gaps: float | None  # their share of the weight
+
+    @property
+    def unit(self) -> float:
+        return _DAY if self.feature.kind == "date" else 1.0
+
+    def terms(self) -> Iterator[tuple[str, float]]:
+        yield self.feature.name, self.centre / self.unit
+        if self.gaps is not None:
+            yield f"{self.feature.name} is missing", self.gaps
+
+    def fill(self, values: Floats, columns: Floats) -> None:
+        missing, column = np.isnan(values), columns[0]
+        np.clip(values, self.low, self.high, out=column)
+        column -= self.centre
+        if self.feature.kind == "date":
+            column /= _DAY
+        column[missing] = 0.0
+        if self.gaps is not None:
+            np.subtract(missing, self.gaps, out=columns[1])
+
+    def effect(self, coefficients: Floats) -> Effect:
+        slope = float(coefficients[0]) / self.unit
+        missing = 0.0 if self.gaps is None else float(coefficients[1])
+        line = (slope, self.centre, self.low, self.high) if slope else ()
+        return Effect(*line, missing=missing, mean=missing * (self.gaps or 0.0))
+
+
+class _Levels(NamedTuple):
+    feature: Feature
+    seen: Longs  # the first has no term
+    shares: Floats  # of the weight of the rows that have a level
+    gaps: float | None
+
+    def terms(self) -> Iterator[tuple[str, float]]:
+        name, levels = self.feature.name, self.feature.levels
+        for level, share in zip(self.seen[1:], self.shares[1:], strict=True):
+            yield f"{name}={label_text(levels[level])}", share
+        if self.gaps is not None:
+            yield f"{name} is missing", self.gaps
+
+    def fill(self, values: Floats, columns: Floats) -> None:
+        dummies, missing = columns[: len(self.seen[1:])], ~np.isin(values, self.seen)
+        np.subtract(values == self.seen[1:, None], self.shares[1:, None], out=dummies)
+        dummies[:, missing] = 0.0
+        if self.gaps is not None:
+            np.subtract(missing, self.gaps, out=columns[-1])
+
+    def effect(self, coefficients: Floats) -> Effect:
+        seen = np.append(0.0, coefficients)[: len(self.seen)]
+        usual = float((seen * self.shares).sum())
+        shift = 0.0 if self.gaps is None else float(coefficients[-1])
+        levels = np.full(len(self.feature.levels), usual + shift)
+        levels[self.seen] = seen
+        return Effect(
+            levels=tuple(levels.tolist()),
+            missing=usual + shift,
+            mean=usual + shift * (self.gaps or 0.0),
+        )
+
+
+@dataclass(frozen=True)
+class Design:
+    """The terms of one training table. The intercept is not among them."""
+
+    names: tuple[str, ...]
+    means: Floats  # per term, weighted
+    start: Longs  # each feature's first term, and the end
+    _parts: tuple[_Number | _Levels, ...]
+
+    @staticmethod
+    def of(table: Table, trim: float = 0.0, most_terms: int = MAX_TERMS) -> "Design":
+        """`trim` is the share at each end of a number's range that is pulled in (winsorised)."""
+        parts = tuple(
+            _levels(feature, values, table.weights)
+            if feature.levels
+            else _number(feature, values, table.weights, trim)
+            for feature, values in zip(table.features, table.values, strict=True)
+        )
+        terms = [list(part.terms()) for part in parts]
+        counts = np.array([len(own) for own in terms])
+        _check_size(table, counts, most_terms)
+        return Design(
+            tuple(name for own in terms for name, _ in own),
+            np.array([mean for own in terms for _, mean in own], np.float64),
+            np.append(0, np.cumsum(counts)),
+            parts,
+        )
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def feature_of_term(self) -> Longs:
+        return np.repeat(np.arange(len(self._parts)), np.diff(self.start))
+
+    def matrix(self, values: Floats, out: Floats | None = None) -> Floats:
+        """[term, row] for any [feature, row] values, with each term less its training mean.
+
+        A term that was constant in training is exactly 0 there.
+        """
+        matrix = np.empty((len(self), values.shape[1])) if out is None else out
+        for index, part in enumerate(self._parts):
+            part.fill(values[index], matrix[self.start[index] : self.start[index + 1]])
+        return matrix
+
+    def linear(self, link: Link, level: float, coefficients: Floats) -> Linear:
+        """The part that scores `level + coefficients @ matrix(values)`."""
+        by_feature = np.split(coefficients, self.start[1:-1])
+        effects = tuple(part.effect(own) for part, own in zip(self._parts, by_feature, strict=True))
+        return Linear(link, float(level - sum(effect.mean for effect in effects)), effects)
+
+    def intercept(self, level: float, coefficients: Floats) -> float:
+        """As a coefficient table has it: the score where every term is 0, not at its mean."""
+        return float(level - (coefficients * self.means).sum())
+
+
+def _gaps(present: Floats, weights: Floats) -> float | None:
+    """From the weights of the rows that have the feature, and of all rows."""
+    return float(1 - present.sum() / weights.sum()) if 0 < len(present) < len(weights) else None
+
+
+def _present(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    missing = np.isnan(values)
+    return (values[~missing], weights[~missing]) if missing.any() else (values, weights)
+
+
+def _levels(feature: Feature, values: Floats, weights: Floats) -> _Levels:
+    values, present = _present(values, weights)
+    totals = sum_by(values.astype(np.int64), present, len(feature.levels))
+    seen = np.flatnonzero(totals)
+    return _Levels(feature, seen, totals[seen] / totals.sum(), _gaps(present, weights))
+
+
+def _number(feature: Feature, values: Floats, weights: Floats, trim: float) -> _Number:
+    values, present = _present(values, weights)
+    low, high = -MAX_EFFECT, MAX_EFFECT
+    if not len(values):
+        return _Number(feature, 0.0, low, high, None)
+    if trim:
+        ends = np.quantile(values, [trim, 1 - trim], method="inverted_cdf").tolist()
+        if ends[0] < ends[1]:  # or else a rare flag would become a constant
+            low, high = ends
+            values = values.clip(low, high)
+    least, most = float(values.min()), float(values.max())
+    if max(-least, most) > MAX_MAGNITUDE or 0 < most - least < 1 / MAX_MAGNITUDE:
+        raise InvalidInput(
+            f"'{feature.name}' runs from {least:g} to {most:g}. A linear term must stay within "
+            f"{MAX_MAGNITUDE:g} and vary by at least {1 / MAX_MAGNITUDE:g}: rescale or exclude it.",
+            "/features",
+        )
+    centre = least + float(((values - least) * present).sum() / present.sum())
+    return _Number(feature, centre, low, high, _gaps(present, weights))
+
+
+def _check_size(table: Table, counts: Longs, most_terms: int) -> None:
+    terms, widest = int(counts.sum()), int(counts.argmax())
+    if terms > most_terms or terms * len(table) > MAX_CELLS:
+        raise InvalidInput(
+            f"The features make {terms:,} terms ('{table.features[widest].name}' makes "
+            f"{counts[widest]:,}) on {len(table):,} rows. This method takes {most_terms:,} terms, "
+            f"and {MAX_CELLS:,} rows times terms. Exclude features, or use boosting or a forest.",
+            "/features",
+        )
