@@ -54,9 +54,46 @@ ValidationMethod = Literal[
 ]
 
 
+MetricName = Literal["error", "log_loss", "auc", "rmse", "mae", "r2"]
+
+
+class Interval(BaseModel):
+    lower: float
+    upper: float
+    std_error: float
+
+
+class Intervals(BaseModel):
+    """Bootstrap confidence intervals."""
+
+    level: float
+    resamples: int
+    rows: int = Field(description="In each resample.")
+    metrics: dict[str, Interval | None] = Field(
+        description="Null for a metric that many resamples do not define."
+    )
+
+
 class ValidationScore(BaseModel):
     method: ValidationMethod
     metrics: Metrics | None
+    intervals: Intervals | None = Field(default=None, exclude_if=_is_none)
+
+
+class FeatureUse(BaseModel):
+    feature: str
+    used: float = Field(description="The share of refits that split on it.")
+    root: float = Field(description="The share of refits whose first split is on it.")
+
+
+class StabilityReport(BaseModel):
+    resamples: int
+    agreement: float = Field(
+        description="How often a refit predicts a training row as the model does: the same class, "
+        "or within a tenth of the target's standard deviation."
+    )
+    median_leaves: float
+    features: list[FeatureUse] = Field(description="Most used first.")
 
 
 class Importance(BaseModel):
@@ -91,6 +128,26 @@ class CpRow(BaseModel):
     chosen: bool
 
 
+class Coefficient(BaseModel):
+    """One term of a linear model. What cannot be estimated is null."""
+
+    term: str
+    estimate: float | None
+    std_error: float | None = None
+    statistic: float | None = Field(default=None, description="t for least squares, or else z.")
+    p_value: float | None = None
+
+
+class SelectedRule(BaseModel):
+    """A rule of a RuleFit model, which adds its coefficient to the score of the rows it covers."""
+
+    text: str
+    features: list[str]
+    support: float = Field(description="The share of the training weight that it covers.")
+    coefficient: float
+    importance: float = Field(description="The standard deviation of what it adds.")
+
+
 class RowCounts(BaseModel):
     """How many of the dataset's rows were used, and why the others were not."""
 
@@ -110,7 +167,15 @@ class Report(BaseModel):
     importance: list[Importance] = Field(description="Largest first.")
     warnings: list[Notice] = []
     leaves: int | None = Field(default=None, exclude_if=_is_none)
+    stability: StabilityReport | None = Field(default=None, exclude_if=_is_none)
     cp_table: list[CpRow] | None = Field(default=None, exclude_if=_is_none)
+    coefficients: list[Coefficient] | None = Field(default=None, exclude_if=_is_none)
+    deviance: float | None = Field(default=None, exclude_if=_is_none)
+    null_deviance: float | None = Field(default=None, exclude_if=_is_none)
+    df_residual: int | None = Field(default=None, exclude_if=_is_none)
+    log_likelihood: float | None = Field(default=None, exclude_if=_is_none)
+    aic: float | None = Field(default=None, exclude_if=_is_none)
+    rules: list[SelectedRule] | None = Field(default=None, exclude_if=_is_none)
     trees: int | None = Field(default=None, exclude_if=_is_none)
     min_leaf: int | None = Field(default=None, exclude_if=_is_none)
     impurity_importance: list[Importance] | None = Field(default=None, exclude_if=_is_none)

@@ -125,6 +125,9 @@ class _Region:
 
 class _TreeReader:
     def __init__(self, model: Model, index: int) -> None:
+        if not model.trees:
+            detail = f"This {model.method} model has no trees; see its report's `coefficients`."
+            raise InvalidInput(detail, "/ref")
         if not 0 <= index < len(model.trees):
             raise InvalidInput(f"Trees count from 0 to {len(model.trees) - 1}.", "/tree")
         self.model, self.tree = model, model.trees[index]

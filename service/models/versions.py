@@ -5,6 +5,7 @@ from core.evaluate.report import Report
 from core.explain.describe import report_of
 from core.learners.cart.sequence import NO_SPLIT, prune_again
 from core.model.document import decode, encode
+from core.model.model import WITHOUT_TREES
 from core.training import Trained
 from service import blobs
 from service.database import Database
@@ -25,9 +26,12 @@ def prune(database: Database, ref: Ref, options: PruneRequest) -> VersionView:
     with database.read() as session:
         parent = catalog.find(session, ref)
     if parent.method != "cart":
+        advice = "For smaller trees, train with `learner.min_leaf` or `max_depth`."
+        if parent.method in (*WITHOUT_TREES, "rulefit"):
+            advice = "For fewer terms, train an elastic_net, or rulefit with `learner.max_rules`."
         raise InvalidInput(
             f"{parent.model}@{parent.version} cannot be pruned: its method is {parent.method}, and "
-            "only cart prunes. For smaller trees, train with `learner.min_leaf` or `max_depth`.",
+            f"only cart prunes. {advice}",
             "/ref",
         )
     if parent.pruning_blob_id is None or parent.request is None:
@@ -42,6 +46,7 @@ def prune(database: Database, ref: Ref, options: PruneRequest) -> VersionView:
     trained.report.warnings[:0] = [each for each in grown.warnings if each.code != NO_SPLIT]
     learner = parent.request["learner"] | {"prune": options.cp}
     request = parent.request | {"learner": learner, "release": options.release}
+    request |= {"bootstrap": None, "stability": None}  # they would need the rows
     return _add(database, parent.model, trained, request, options.release)
 
 

@@ -3,18 +3,19 @@
 A number is a term, and so is a date, in days. Each level but the first is a term, whether or not
 the levels are ordered. A feature with gaps in training has one more term, `feature is missing`.
 
-A missing value counts as the feature's training mean (for levels, the mean of their effects),
-plus that term if there is one. A level that training did not see is missing.
+A missing value has the feature's mean effect in training or, if there were gaps, the effect that
+this term gives them. A level that training did not see is missing.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from core.arrays import Floats, Longs, sum_by
-from core.data.spec import MAX_MAGNITUDE, Feature, label_text
+from core.data.spec import MAX_MAGNITUDE, Feature, Target, label_text
 from core.data.table import Table
 from core.errors import InvalidInput
 from core.model.linear import MAX_EFFECT, Effect, Linear, Link
@@ -23,7 +24,27 @@ INTERCEPT = "(Intercept)"
 MAX_TERMS = 20_000
 MAX_CELLS = 250_000_000  # rows times terms
 
-_DAY = 86_400.0
+
+def term_unit(feature: Feature) -> float:
+    """How much of the feature's value is 1 in its term."""
+    return 86_400.0 if feature.kind == "date" else 1.0
+
+
+def level_term(feature: Feature, level: int) -> str:
+    return f"{feature.name}={label_text(feature.levels[level])}"
+
+
+def missing_term(feature: Feature) -> str:
+    return f"{feature.name} is missing"
+
+
+def refuse_many_classes(target: Target, method: str) -> None:
+    if len(target.classes) > 2:
+        raise InvalidInput(
+            f"The method {method} takes a number or two classes, and '{target.name}' has "
+            f"{len(target.classes):,} classes. Use boosting, forest, cart or ctree.",
+            "/learner/method",
+        )
 
 
 class _Number(NamedTuple):
@@ -33,27 +54,23 @@ class _Number(NamedTuple):
     high: float
     gaps: float | None  # their share of the weight
 
-    @property
-    def unit(self) -> float:
-        return _DAY if self.feature.kind == "date" else 1.0
-
     def terms(self) -> Iterator[tuple[str, float]]:
-        yield self.feature.name, self.centre / self.unit
+        yield self.feature.name, self.centre / term_unit(self.feature)
         if self.gaps is not None:
-            yield f"{self.feature.name} is missing", self.gaps
+            yield missing_term(self.feature), self.gaps
 
     def fill(self, values: Floats, columns: Floats) -> None:
         missing, column = np.isnan(values), columns[0]
         np.clip(values, self.low, self.high, out=column)
         column -= self.centre
         if self.feature.kind == "date":
-            column /= _DAY
+            column /= term_unit(self.feature)
         column[missing] = 0.0
         if self.gaps is not None:
             np.subtract(missing, self.gaps, out=columns[1])
 
     def effect(self, coefficients: Floats) -> Effect:
-        slope = float(coefficients[0]) / self.unit
+        slope = float(coefficients[0]) / term_unit(self.feature)
         missing = 0.0 if self.gaps is None else float(coefficients[1])
         line = (slope, self.centre, self.low, self.high) if slope else ()
         return Effect(*line, missing=missing, mean=missing * (self.gaps or 0.0))
@@ -62,34 +79,32 @@ class _Number(NamedTuple):
 class _Levels(NamedTuple):
     feature: Feature
     seen: Longs  # the first has no term
-    shares: Floats  # of the weight of the rows that have a level
+    shares: Floats  # of the weight
     gaps: float | None
 
     def terms(self) -> Iterator[tuple[str, float]]:
-        name, levels = self.feature.name, self.feature.levels
         for level, share in zip(self.seen[1:], self.shares[1:], strict=True):
-            yield f"{name}={label_text(levels[level])}", share
+            yield level_term(self.feature, level), share
         if self.gaps is not None:
-            yield f"{name} is missing", self.gaps
+            yield missing_term(self.feature), self.gaps
 
     def fill(self, values: Floats, columns: Floats) -> None:
         dummies, missing = columns[: len(self.seen[1:])], ~np.isin(values, self.seen)
         np.subtract(values == self.seen[1:, None], self.shares[1:, None], out=dummies)
-        dummies[:, missing] = 0.0
-        if self.gaps is not None:
+        if self.gaps is None:
+            dummies[:, missing] = 0.0
+        else:
             np.subtract(missing, self.gaps, out=columns[-1])
 
     def effect(self, coefficients: Floats) -> Effect:
         seen = np.append(0.0, coefficients)[: len(self.seen)]
-        usual = float((seen * self.shares).sum())
-        shift = 0.0 if self.gaps is None else float(coefficients[-1])
-        levels = np.full(len(self.feature.levels), usual + shift)
+        mean = missing = float((seen * self.shares).sum())
+        if self.gaps is not None:
+            missing = float(coefficients[-1])
+            mean += missing * self.gaps
+        levels = np.full(len(self.feature.levels), missing)
         levels[self.seen] = seen
-        return Effect(
-            levels=tuple(levels.tolist()),
-            missing=usual + shift,
-            mean=usual + shift * (self.gaps or 0.0),
-        )
+        return Effect(levels=tuple(levels.tolist()), missing=missing, mean=mean)
 
 
 @dataclass(frozen=True)
@@ -147,6 +162,14 @@ class Design:
         """As a coefficient table has it: the score where every term is 0, not at its mean."""
         return float(level - (coefficients * self.means).sum())
 
+    def importance(self, matrix: Floats, weights: Floats, coefficients: Floats) -> Floats:
+        """Per feature: the standard deviation of what it adds to the training rows' scores."""
+        spreads = np.zeros(len(self._parts))
+        for feature, (low, high) in enumerate(pairwise(self.start)):
+            added = np.einsum("t,tr->r", coefficients[low:high], matrix[low:high])
+            spreads[feature] = np.sqrt(np.average(added**2, weights=weights))
+        return spreads
+
 
 def _gaps(present: Floats, weights: Floats) -> float | None:
     """From the weights of the rows that have the feature, and of all rows."""
@@ -162,7 +185,8 @@ def _levels(feature: Feature, values: Floats, weights: Floats) -> _Levels:
     values, present = _present(values, weights)
     totals = sum_by(values.astype(np.int64), present, len(feature.levels))
     seen = np.flatnonzero(totals)
-    return _Levels(feature, seen, totals[seen] / totals.sum(), _gaps(present, weights))
+    gaps = _gaps(present, weights)
+    return _Levels(feature, seen, totals[seen] / totals.sum() * (1 - (gaps or 0.0)), gaps)
 
 
 def _number(feature: Feature, values: Floats, weights: Floats, trim: float) -> _Number:
