@@ -8,7 +8,7 @@ this term gives them. A level that training did not see is missing.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -72,8 +72,8 @@ class _Number(NamedTuple):
     def effect(self, coefficients: Floats) -> Effect:
         slope = float(coefficients[0]) / term_unit(self.feature)
         missing = 0.0 if self.gaps is None else float(coefficients[1])
-        line = (slope, self.centre, self.low, self.high) if slope else ()
-        return Effect(*line, missing=missing, mean=missing * (self.gaps or 0.0))
+        line = Effect(slope, self.centre, self.low, self.high) if slope else Effect()
+        return replace(line, missing=missing, mean=missing * (self.gaps or 0.0))
 
 
 class _Levels(NamedTuple):
