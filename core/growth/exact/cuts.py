@@ -54,7 +54,7 @@ def leave_out(targets: Targets, missing: Indexes, weight: float) -> float:
 
 
 @helper
-def _add_up(by_position: Floats, positions: Indexes) -> tuple[float, float]:
+def add_up(by_position: Floats, positions: Indexes) -> tuple[float, float]:
     weight = response = 0.0
     for at in range(len(positions)):
         weight += by_position[positions[at], WEIGHT]
@@ -72,7 +72,7 @@ def cut_by_mean(
     gain, left_rows = to_beat, 0
     bar = (gain + search.tolerance) / weight
     at, last = np.uint64(search.min_leaf - 1), np.uint64(len(order) - search.min_leaf)
-    left_weight, left_sum = _add_up(by_position, order[:at])
+    left_weight, left_sum = add_up(by_position, order[:at])
     while at < last:
         left_weight += by_position[order[at], WEIGHT]
         left_sum += by_position[order[at], RESPONSE]
@@ -81,7 +81,7 @@ def cut_by_mean(
         if gap * gap > bar * spread:
             end = run_end(column, int64(at) - 1)
             if end > int64(at):
-                tied_weight, tied_sum = _add_up(by_position, order[at : end - 1])
+                tied_weight, tied_sum = add_up(by_position, order[at : end - 1])
                 left_weight, left_sum = left_weight + tied_weight, left_sum + tied_sum
                 at = np.uint64(end - 1)
             elif has_weight(weight - left_weight, weight):
@@ -151,7 +151,7 @@ def total_levels(column: SortedColumn, targets: Targets, levels: Levels) -> int:
     while start < len(column.order):
         run = column.order[start : run_end(column, start)]
         sums = levels.sums[count]
-        weight, response = _add_up(targets.by_position, run)
+        weight, response = add_up(targets.by_position, run)
         if len(sums) == 1:
             sums[0] = response
         else:

@@ -1,6 +1,6 @@
 """Grow one tree depth first, trying every cut of every feature."""
 
-import numpy as np
+from functools import partial
 
 from core.arrays import Flags, Indexes
 from core.growth.criteria import TIE
@@ -10,44 +10,17 @@ from core.growth.exact.cuts import (
     leave_out,
     total_levels,
 )
+from core.growth.exact.depth_first import grow_with, open_node, push_children
 from core.growth.exact.level_splits import Search, divide_levels
 from core.growth.exact.node_targets import load_classes, load_numbers
 from core.growth.exact.placing import place_rows
-from core.growth.exact.sorted_rows import (
-    SPENT,
-    SortedColumn,
-    count_useful,
-    divide_order,
-    divide_rows,
-    threshold_before,
-)
+from core.growth.exact.sorted_rows import SortedColumn, count_useful, threshold_before
 from core.growth.exact.workspace import Grown, Limits, Problem, Work, column_of, write_rule
 from core.kernels import float64, helper, int64, kernel
-from core.model.routing import RIGHT, node_side
-from core.model.tree import Nodes
-
-_FIRST_ROOM = 1024
 
 
 def grow(problem: Problem, limits: Limits, training: Flags) -> tuple[Grown, Indexes]:
-    """Return the tree, and the training rows in the order of its leaves."""
-    work, grown = Work.for_rows(problem, limits, training), Grown.empty()
-    rules_per_node = 1 + limits.surrogates
-    levels_per_node = int(np.sort(problem.level_counts)[-rules_per_node:].sum())
-    count, pending = 0, 1
-    while pending:
-        rules = int(grown.nodes.rule_start[count])
-        levels = int(grown.nodes.rules.level_start[rules])
-        grown = grown.resized(
-            2 * count + _FIRST_ROOM,
-            2 * rules + _FIRST_ROOM + rules_per_node,
-            2 * levels + _FIRST_ROOM + levels_per_node,
-        )
-        count, pending = _grow_while_room(
-            problem, limits, work, grown, count, pending, levels_per_node
-        )
-    rules = int(grown.nodes.rule_start[count])
-    return grown.resized(count, rules, int(grown.nodes.rules.level_start[rules])), work.rows
+    return grow_with(partial(_grow_while_room, problem, limits), problem, limits, training)
 
 
 @kernel
@@ -60,19 +33,11 @@ def _grow_while_room(
     pending: int,
     levels_per_node: int,
 ) -> tuple[int, int]:
-    """Return the numbers of nodes made and still on the stack."""
-    nodes, rules, stack = grown.nodes, grown.nodes.rules, work.stack
-    while pending and node < len(nodes.right):
-        rule = nodes.rule_start[node]
-        if rule + limits.surrogates >= len(rules.feature):
-            break
-        if rules.level_start[rule] + levels_per_node > len(rules.levels):
+    while pending:
+        low, high, held_low, held_high, depth, parent = work.stack[pending - 1]
+        if not open_node(grown.nodes, node, parent, limits.surrogates, levels_per_node):
             break
         pending -= 1
-        low, high, held_low, held_high, depth, parent = stack[pending]
-        if parent >= 0:
-            nodes.right[parent] = node
-        nodes.right[node], nodes.missing_left[node], nodes.rule_start[node + 1] = 0, False, rule
         rows, held_out = work.rows[low:high], work.held_out[held_low:held_high]
         if len(problem.risk_factors):
             weight, scale = load_classes(problem, work, rows, grown, node)
@@ -86,12 +51,7 @@ def _grow_while_room(
             and _find_split(problem, work, rows, low, weight, search, grown, node)
         ):
             place_rows(problem, limits, work, rows, low, held_out, grown, node)
-            middle = low + _divide(work, rows, low)
-            held_middle = held_low + _divide_held_out(problem, nodes, node, held_out)
-            for index, entry in enumerate((middle, high, held_middle, held_high, depth + 1, node)):
-                stack[pending, index] = entry
-            for index, entry in enumerate((low, middle, held_low, held_middle, depth + 1, -1)):
-                stack[pending + 1, index] = entry
+            push_children(problem, work, grown.nodes, node, pending)
             pending += 2
         node += 1
     return node, pending
@@ -139,25 +99,3 @@ def _find_split(
     half_of_gini = one_sum and len(problem.risk_factors) > 0
     grown.gain[rule], grown.agreement[rule] = 2 * best if half_of_gini else best, 1.0
     return bool(best > 0.0)
-
-
-@helper
-def _divide(work: Work, rows: Indexes, low: int) -> int:
-    left_count = divide_rows(rows, work.goes_right, work.moved, work.spare)
-    for feature in range(len(work.order)):
-        order = work.order[feature, low : low + len(rows)]
-        if work.useful[feature]:
-            divide_order(order, work.moved, left_count, work.spare)
-        else:
-            order[0] = order[left_count] = SPENT
-    return left_count
-
-
-@helper
-def _divide_held_out(problem: Problem, nodes: Nodes, node: int, rows: Indexes) -> int:
-    left_count = 0
-    for at in range(len(rows)):
-        row = rows[at]
-        rows[at], rows[left_count] = rows[left_count], row
-        left_count += node_side(nodes, node, problem.values, int64(row)) != RIGHT
-    return left_count

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.arrays import Indexes
+from core.arrays import Floats, Indexes
 from core.growth.exact.cuts import (
     RESPONSE,
     WEIGHT,
@@ -24,16 +24,24 @@ def load_numbers(
         work.pull[position] = row_weight
         weight += row_weight
         moment += row_weight * offset
-    shift, residue, squares = moment / weight, 0.0, 0.0
-    for position in range(len(rows)):
-        deviation = by_position[position, RESPONSE] - shift
-        response = by_position[position, RESPONSE] = by_position[position, WEIGHT] * deviation
-        residue += response
-        squares += response * deviation
+    shift = moment / weight
+    residue, squares = centre(by_position, len(rows), shift)
     work.targets.sums[0, 0] = residue
     grown.rows[node], grown.weight[node] = len(rows), weight
     grown.mean[node], grown.risk[node] = first + shift, squares
     return weight, squares
+
+
+@helper
+def centre(by_position: Floats, count: int, mean: float) -> tuple[float, float]:
+    """Turn targets into weighted deviations; return their sum and the sum of squares."""
+    residue = squares = 0.0
+    for position in range(count):
+        deviation = by_position[position, RESPONSE] - mean
+        response = by_position[position, RESPONSE] = by_position[position, WEIGHT] * deviation
+        residue += response
+        squares += response * deviation
+    return residue, squares
 
 
 @helper

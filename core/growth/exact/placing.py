@@ -1,5 +1,7 @@
 """Sending a node's rows to its two sides, by its split and then by its surrogates."""
 
+from typing import NamedTuple
+
 from core.arrays import Flags, Floats, Indexes
 from core.growth.criteria import TIE
 from core.growth.exact.sorted_rows import (
@@ -12,7 +14,14 @@ from core.growth.exact.surrogates import imitate_by_levels, imitate_by_threshold
 from core.growth.exact.workspace import Grown, Limits, Problem, Work, column_of, write_rule
 from core.kernels import helper, int64
 from core.model.routing import RIGHT, UNDECIDED, node_side, rule_side
-from core.model.tree import Rules
+from core.model.tree import Nodes, Rules
+
+
+class AppliedSplit(NamedTuple):
+    placed: float  # the weight that has the split's feature
+    balance: float  # its left side less its right
+    missing: Indexes  # the positions of the other rows
+    wants_surrogates: bool
 
 
 @helper
@@ -27,23 +36,48 @@ def place_rows(
     node: int,
 ) -> None:
     """Decide each row's side, after finding the majority's side and the surrogates."""
-    nodes, rule = grown.nodes, int64(grown.nodes.rule_start[node])
+    nodes = grown.nodes
+    split = apply_split(problem, limits, work, rows, low, held_out, nodes, node)
+    placed = split.placed
+    nodes.missing_left[node] = split.balance >= -TIE * placed
+    if split.wants_surrogates:
+        majority = (placed + abs(split.balance)) / 2
+        _find_surrogates(problem, work, rows, low, placed, majority, limits.surrogates, grown, node)
+    place_missing(problem, work.goes_right, rows, split.missing, nodes, node)
+
+
+@helper
+def apply_split(
+    problem: Problem,
+    limits: Limits,
+    work: Work,
+    rows: Indexes,
+    low: int,
+    held_out: Indexes,
+    nodes: Nodes,
+    node: int,
+) -> AppliedSplit:
+    """Place the rows that have the split's feature, and sign `pull` by their sides."""
+    rule = int64(nodes.rule_start[node])
     feature = int64(nodes.rules.feature[rule])
     column, values = column_of(problem, work, rows, low, feature), problem.values[feature]
     missing = work.order[feature, low + len(column.order) : low + len(rows)]
     for at in range(len(missing)):
         work.pull[missing[at]] = 0.0
     placed, balance = _apply_rule(nodes.rules, rule, column, work.pull, work.goes_right)
-    nodes.missing_left[node] = balance >= -TIE * placed
     wanted = len(missing) > 0 or not limits.lazy_surrogates
     for at in range(len(held_out)):
         wanted |= rule_side(nodes.rules, rule, values[held_out[at]]) == UNDECIDED
-    if wanted and limits.surrogates:
-        majority = (placed + abs(balance)) / 2
-        _find_surrogates(problem, work, rows, low, placed, majority, limits.surrogates, grown, node)
+    return AppliedSplit(placed, balance, missing, wanted and limits.surrogates > 0)
+
+
+@helper
+def place_missing(
+    problem: Problem, goes_right: Flags, rows: Indexes, missing: Indexes, nodes: Nodes, node: int
+) -> None:
     for position in missing:
         side = node_side(nodes, node, problem.values, int64(rows[position]))
-        work.goes_right[position] = side == RIGHT
+        goes_right[position] = side == RIGHT
 
 
 @helper

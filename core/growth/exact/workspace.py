@@ -101,6 +101,7 @@ class Grown(NamedTuple):
     weight: Floats
     mean: Floats
     risk: Floats
+    p_value: Floats  # where a test chose the split
     # Per rule:
     gain: Floats
     agreement: Floats
@@ -109,7 +110,7 @@ class Grown(NamedTuple):
     def empty() -> "Grown":
         ints, floats, flags = np.zeros(1, np.int32), np.zeros(1), np.zeros(1, np.bool_)
         nodes = Nodes(ints, flags, ints, Rules(ints, floats, flags, ints, ints, flags))
-        return Grown(nodes, np.zeros(1, np.int64), floats, floats, floats, floats, floats)
+        return Grown(nodes, np.zeros(1, np.int64), floats, floats, floats, floats, floats, floats)
 
     def resized(self, nodes: int, rules: int, levels: int) -> "Grown":
         """A copy with exactly this much room."""
@@ -129,7 +130,8 @@ class Grown(NamedTuple):
             new_rules,
         )
         per_node = (
-            _resized(part, nodes) for part in (self.rows, self.weight, self.mean, self.risk)
+            _resized(part, nodes)
+            for part in (self.rows, self.weight, self.mean, self.risk, self.p_value)
         )
         per_rule = (_resized(part, rules) for part in (self.gain, self.agreement))
         return Grown._make((new_nodes, *per_node, *per_rule))
