@@ -4,12 +4,14 @@ Thresholds are printed in full, so a value next to one takes the branch that the
 """
 
 import json
+import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, Field
 
+from core.arrays import Flags
 from core.data.spec import Feature, Label, date_text, label_text
 from core.errors import InvalidInput
 from core.model.model import Model
@@ -21,9 +23,12 @@ from core.predict.predictions import node_predictions
 MAX_VIEW_ENTRIES = 2_000_000
 
 
+Operator = Literal["<", "<=", ">", ">=", "in"]
+
+
 class Condition(BaseModel):
     feature: str
-    operator: Literal["<", ">=", "in"]
+    operator: Operator
     value: float | str | list[Label] = Field(description="A number, a date, or levels.")
     text: str
 
@@ -38,6 +43,19 @@ class Split(BaseModel):
 
 class Surrogate(Split):
     agreement: float | None
+
+
+class OwnSplit(Split):
+    statistic: float | None = Field(
+        default=None,
+        exclude_if=lambda value: value is None,
+        description="In a ctree, of the test that chose the feature.",
+    )
+    p_value: float | None = Field(
+        default=None,
+        exclude_if=lambda value: value is None,
+        description="That test's, adjusted for the number of features.",
+    )
 
 
 class Summary(BaseModel):
@@ -55,7 +73,7 @@ class NodeView(Summary):
     depth: int
     left: int | None = None
     right: int | None = None
-    split: Split | None = None
+    split: OwnSplit | None = None
     surrogates: list[Surrogate] = []
     missing: Literal["left", "right"] | None = Field(
         default=None, description="Where a row goes if no split or surrogate can place it."
@@ -80,6 +98,7 @@ class RulesView(BaseModel):
 def tree_view(model: Model, index: int = 0) -> TreeView:
     reader = _TreeReader(model, index)
     nodes, views = reader.tree.nodes, list[NodeView]()
+    p_values = iter(() if reader.tree.p_value is None else reader.tree.p_value.tolist())
     for node, parent in enumerate(parents(nodes.right)):
         depth = views[parent].depth + 1 if node else 0
         view = NodeView(**vars(reader.summary(node)), depth=depth)
@@ -87,7 +106,7 @@ def tree_view(model: Model, index: int = 0) -> TreeView:
             split, *surrogates = range(nodes.rule_start[node], nodes.rule_start[node + 1])
             view.left, view.right = node + 1, int(nodes.right[node])
             view.missing = "left" if nodes.missing_left[node] else "right"
-            view.split = reader.split(split)
+            view.split = reader.own_split(split, next(p_values, None))
             view.surrogates = [reader.surrogate(rule) for rule in surrogates]
         views.append(view)
     return TreeView(nodes=views)
@@ -112,6 +131,20 @@ def rules_view(model: Model, index: int = 0) -> RulesView:
 
 def rules_text(model: Model, index: int = 0) -> str:
     return "".join(f"{rule.text}\n" for rule in rules_view(model, index).rules)
+
+
+def premises(model: Model, index: int, node: int, has_gaps: Flags) -> dict[int, str]:
+    """What each feature must be for a row to reach a node, missing too if it `has_gaps`."""
+    reader = _TreeReader(model, index)
+    nodes, regions, barred, here = reader.tree.nodes, dict[int, _Region](), set(), 0
+    while here != node:
+        rule, left = nodes.rule_start[here], bool(node < nodes.right[here])
+        feature = int(nodes.rules.feature[rule])
+        regions[feature] = reader.narrow(regions.get(feature, _Region()), rule, left)
+        if left != nodes.missing_left[here] or not has_gaps[feature]:
+            barred.add(feature)
+        here = here + 1 if left else nodes.right[here]
+    return {f: reader.premise(f, region, f not in barred) for f, region in regions.items()}
 
 
 @dataclass(frozen=True)
@@ -144,7 +177,7 @@ class _TreeReader:
         if self._entries > MAX_VIEW_ENTRIES:
             raise InvalidInput(
                 f"This tree, with {self.tree.leaf_count:,} leaves, is too large to show. "
-                "Prune it at a larger cp, or read its document."
+                "Read its document, or make it smaller: a CART tree by pruning at a larger cp."
             )
 
     def summary(self, node: int) -> Summary:
@@ -172,6 +205,11 @@ class _TreeReader:
         gain = None if self.tree.gain is None else self.tree.gain[rule]
         return Split(left=left, right=right, gain=gain)
 
+    def own_split(self, rule: int, p_value: float | None) -> OwnSplit:
+        split = self.split(rule)
+        statistic = None if p_value is None else split.gain
+        return OwnSplit(**vars(split), statistic=statistic, p_value=p_value)
+
     def surrogate(self, rule: int) -> Surrogate:
         agreement = None if self.tree.agreement is None else self.tree.agreement[rule]
         return Surrogate(**vars(self.split(rule)), agreement=agreement)
@@ -193,6 +231,15 @@ class _TreeReader:
         text = f"if {premise} then {conclusion}" if conditions else f"always {conclusion}"
         self._spend(len(text) // 16)
         return Rule(**vars(summary), conditions=conditions, text=text)
+
+    def premise(self, feature: int, region: _Region, or_missing: bool) -> str:
+        conditions = self._conditions(feature, region)
+        text = " and ".join(condition.text for condition in conditions)
+        missing = f"{_quoted(self.model.features[feature].name)} is missing"
+        if not or_missing:
+            return text
+        only_missing = text == missing or conditions[0].value == []
+        return missing if only_missing else f"({text} or {missing})"
 
     def narrow(self, region: _Region, rule: int, left: bool) -> _Region:
         rules = self.tree.nodes.rules
@@ -225,18 +272,24 @@ class _TreeReader:
                 Condition(feature=feature.name, operator="in", value=levels, text=text)
             )
         else:
-            operator: Literal["<", ">="]
-            for operator, bound in ((">=", region.low), ("<", region.high)):
+            for below, bound in ((False, region.low), (True, region.high)):
                 if np.isfinite(bound):
-                    value = _printable(feature, bound)
+                    operator, number = self._comparison(below, bound)
+                    value = _printable(feature, number)
                     text = f"{name} {operator} {str(value).removesuffix('.0')}"
                     if bound == LOWEST:
-                        text = f"{name} is {'missing' if operator == '<' else 'not missing'}"
+                        text = f"{name} is {'missing' if below else 'not missing'}"
                     conditions.append(
                         Condition(feature=feature.name, operator=operator, value=value, text=text)
                     )
         self._spend(sum(2 + len(condition.text) // 8 for condition in conditions))
         return conditions
+
+    def _comparison(self, below: bool, threshold: float) -> tuple[Operator, float]:
+        """A ctree cuts at an observed value, and stores the next float64 as its threshold."""
+        if self.model.method == "ctree" and threshold != LOWEST:
+            return "<=" if below else ">", math.nextafter(threshold, -math.inf)
+        return "<" if below else ">=", threshold
 
 
 def _subject(model: Model, tree: int) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pytest
 
 from core.data.spec import Feature, Target
 from core.data.table import Table
@@ -54,6 +55,18 @@ def table_of(case, part="train_rows"):
         np.array(outcomes, float),
         np.array(weights, float),
     )
+
+
+def same_sides(rule, theirs):
+    """Check that our rule is R's, and say whether both call the same side left."""
+    assert rule.left.feature == theirs["feature"]
+    if "threshold" in theirs:
+        assert rule.left.value == pytest.approx(theirs["threshold"], rel=1e-8, abs=1e-10)
+        return rule.left.operator == theirs["left_if"]
+    ours = [set(rule.left.value), set(rule.right.value)]
+    wanted = [set(theirs["left_levels"]), set(theirs["right_levels"])]
+    assert ours in (wanted, wanted[::-1])
+    return ours == wanted
 
 
 def fit(table, learner, validation=None, seed=0, threads=1):

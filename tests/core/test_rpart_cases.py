@@ -11,7 +11,7 @@ from core.learners.cart.learner import Cart
 from core.model.document import decode
 from core.model.routing import find_leaves
 from core.predict.predictor import Predictor
-from tests.core.reference import case_names, fit, load_case, table_of, values_of
+from tests.core.reference import case_names, fit, load_case, same_sides, table_of, values_of
 from tests.core.slow_cart import SlowCart, assert_same_cp_table
 
 # With usesurrogate 0, rpart leaves a row that lacks the split's feature at an inner node.
@@ -52,25 +52,13 @@ def fitted(name):
     return case, trained, decode(trained.document)
 
 
-def sides(rule, theirs):
-    """Our two conditions in the order of rpart's, which calls either side left."""
-    assert rule.left.feature == theirs["feature"]
-    if "threshold" in theirs:
-        assert rule.left.value == close(theirs["threshold"])
-        return rule.left.operator == theirs["left_if"]
-    ours = [set(rule.left.value), set(rule.right.value)]
-    wanted = [set(theirs["left_levels"]), set(theirs["right_levels"])]
-    assert ours in (wanted, wanted[::-1])
-    return ours == wanted
-
-
 def pair_nodes(case, model):
     """Yield each of rpart's nodes with ours, and whether both call the same side left."""
     ours, theirs = tree_view(model).nodes, {node["id"]: node for node in case["expected"]["nodes"]}
     pending = [(ours[0], theirs[1])]
     while pending:
         node, expected = pending.pop()
-        same = sides(node.split, expected["split"]) if "split" in expected else None
+        same = same_sides(node.split, expected["split"]) if "split" in expected else None
         yield node, expected, same
         if same is not None:
             children = (node.left, node.right) if same else (node.right, node.left)
@@ -96,7 +84,7 @@ def test_nodes_and_surrogates(name):
         scale = 1 if case["classes"] else expected["risk"]
         assert node.split.gain == close(expected["split"]["improve"] * scale)
         for surrogate, theirs in zip(node.surrogates, expected["surrogates"], strict=True):
-            assert sides(surrogate, theirs) == same
+            assert same_sides(surrogate, theirs) == same
             assert surrogate.agreement == close(theirs["agree"])
             assert surrogate.gain / node.split.gain == close(theirs["adj"])
 
