@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 
 def _is_none(value: object) -> bool:
@@ -148,6 +148,25 @@ class SelectedRule(BaseModel):
     importance: float = Field(description="The standard deviation of what it adds.")
 
 
+class PathStep(BaseModel):
+    """One penalty of an elastic net. Errors are mean squared errors, or mean deviances."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    strength: float = Field(validation_alias="lambda", serialization_alias="lambda")
+    nonzero: int
+    explained: float = Field(description="The share of the training deviance.")
+    cv_error: float
+    cv_se: float
+    chosen: bool
+
+
+class CoefficientPath(BaseModel):
+    term: str
+    scale: float = Field(description="The term's standard deviation, which standardises a plot.")
+    estimates: list[float] = Field(description="One for each step of `path`.")
+
+
 class RowCounts(BaseModel):
     """How many of the dataset's rows were used, and why the others were not."""
 
@@ -176,6 +195,9 @@ class Report(BaseModel):
     log_likelihood: float | None = Field(default=None, exclude_if=_is_none)
     aic: float | None = Field(default=None, exclude_if=_is_none)
     rules: list[SelectedRule] | None = Field(default=None, exclude_if=_is_none)
+    selected: list[str] | None = Field(default=None, exclude_if=_is_none)
+    path: list[PathStep] | None = Field(default=None, exclude_if=_is_none)
+    coefficient_paths: list[CoefficientPath] | None = Field(default=None, exclude_if=_is_none)
     trees: int | None = Field(default=None, exclude_if=_is_none)
     min_leaf: int | None = Field(default=None, exclude_if=_is_none)
     impurity_importance: list[Importance] | None = Field(default=None, exclude_if=_is_none)

@@ -69,7 +69,10 @@ def test_every_fit_on_the_path_is_a_minimum(rows, terms, correlation, l1_ratio, 
 @pytest.mark.parametrize("shape", [(200, 10), (40, 300)])
 def test_one_weak_penalty_needs_no_path_to_it(shape, logistic):
     problem = random_problem(1, *shape, logistic)
-    assert_optimal(problem, solved(problem, lambdas=[1e-3]).path, 1.0)
+    for strength in 1e-3, 1e-9:
+        path = solved(problem, lambdas=[strength]).path
+        assert_optimal(problem, path, 1.0)
+        assert path.nonzero[0] <= min(shape) + 2  # an exact lasso keeps fewer terms than rows
 
 
 @pytest.mark.parametrize("logistic", [False, True])

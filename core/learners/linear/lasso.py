@@ -7,13 +7,12 @@ target's standard deviation, so that the target's unit changes nothing.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from core.arrays import Flags, Floats, Longs
+from core.learners.linear.blas import use_one_blas_thread
 from core.learners.linear.lasso_path import Path, follow, spaced_lambdas
 from core.learners.linear.lasso_solvers import GramSolver, NewtonSolver, Penalty, Solver
 from core.learners.linear.lasso_terms import Terms, conditioned, rough_median, row_blocks
@@ -42,7 +41,7 @@ class Settings(NamedTuple):
     max_terms: int | None = None  # end the path before more than these are non-zero
     # A fit ends when no step changes the deviance by more than this share of the null deviance.
     tolerance: float = 1e-14
-    fold_tolerance: float = 1e-10  # an error needs fewer digits than a coefficient
+    fold_tolerance: float = 1e-9  # an error needs fewer digits than a coefficient
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,7 @@ class _Fold(NamedTuple):
 
 
 def _fit_without(shared: tuple[_Rows, Floats, float], fold: int) -> _Fold:
-    _one_blas_thread()
+    use_one_blas_thread()
     rows, lambdas, tolerance = shared
     held = rows.of_fold(fold)
     weight = float(rows.weights[held].sum())
@@ -136,7 +135,7 @@ class CrossValidated:
     """
 
     def __init__(self, problem: Problem, settings: Settings, fold_of_row: Longs, tasks: Tasks):
-        _one_blas_thread()
+        use_one_blas_thread()
         self._order = order = np.argsort(fold_of_row, kind="stable")
         terms, centres, units = conditioned(problem.numbers, problem.flags, order)
         self._level = 0.0 if problem.logistic else float(rough_median(problem.outcomes))
@@ -182,12 +181,6 @@ class CrossValidated:
                 sums = self._rows.scores(rows, path.terms, path.coefficients[step])
                 scores[self._order[rows]] = sums + path.intercepts[step] + self._level
         return scores
-
-
-@cache
-def _one_blas_thread() -> None:
-    """Sums then keep one order. The limit is the whole process's, so it is never lifted."""
-    threadpool_limits(1, "blas")
 
 
 def _with_products(rows: _Rows, tasks: Tasks) -> _Rows:

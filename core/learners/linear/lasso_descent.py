@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 from core.arrays import Floats, Longs
 from core.kernels import helper, inline, kernel
 
-_MAX_SWEEPS = 1000
+_MAX_SWEEPS = 200
 _MAX_CONJUGATE_STEPS = 200
 
 
@@ -38,7 +38,7 @@ class _Descent(NamedTuple):
 def descend(
     curvature: Curvature, slopes: Floats, l1: Floats, l2: Floats, start: Floats, threshold: float
 ) -> tuple[Floats, bool]:
-    """The minimum, and whether it was reached: no coordinate's H * change² is above `threshold`."""
+    """The minimum, and whether it was reached: a sweep gained no more than `threshold`."""
     count, width = curvature.matrix.shape
     state = _Descent(slopes, l1, l2, start.copy(), np.zeros(width))
     face, scratch = np.empty(count, np.int64), np.empty((3, max(count, width)))
@@ -82,7 +82,7 @@ def _descend(
 ) -> bool:
     _, l1, l2, coefficients, moved = state
     for _sweep in range(_MAX_SWEEPS):
-        largest, size = 0.0, 0
+        gain, size = 0.0, 0
         for term in range(len(coefficients)):
             old, diagonal = coefficients[term], curvature.diagonal[term]
             pull = state.slopes[term] - _bend(curvature, term, moved) + diagonal * old
@@ -94,10 +94,10 @@ def _descend(
             if new != old:
                 coefficients[term] = new
                 add_multiple(moved, new - old, curvature.matrix[term])
-                largest = max(largest, (diagonal + l2[term]) * (new - old) ** 2)
-        if largest <= threshold:
+                gain += (diagonal + l2[term]) * (new - old) ** 2
+        if gain <= threshold:
             return True
-        _conjugate_steps(curvature, state, threshold / 4, face[:size], scratch)
+        _conjugate_steps(curvature, state, threshold, face[:size], scratch)
     return False
 
 
@@ -113,13 +113,12 @@ def _conjugate_steps(
         residual[i], direction[i] = slopes[term] - _bend(curvature, term, moved) - penalty, 0.0
     previous = np.inf
     for _ in range(_MAX_CONJUGATE_STEPS):
-        norm = largest = 0.0
+        norm = 0.0
         for i, term in enumerate(face):
             if coefficients[term] == 0.0:
                 residual[i] = direction[i] = 0.0
-            gain = residual[i] ** 2 / (curvature.diagonal[term] + l2[term])
-            norm, largest = norm + gain, max(largest, gain)
-        if largest <= threshold:
+            norm += residual[i] ** 2 / (curvature.diagonal[term] + l2[term])
+        if norm <= threshold:
             return
         for i in range(len(image)):
             image[i] = 0.0

@@ -1,5 +1,6 @@
 """Follow the elastic net from strong penalties to weak ones, each fit starting from the last."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,10 @@ _SATURATED = 0.999  # of the deviance explained
 _LEAST_GAIN = 1e-5
 _MIN_LENGTH = 5
 _MIN_L1_RATIO = 1e-3  # no penalty makes a ridge coefficient zero, yet its path must start somewhere
+# Shares of the penalty at which the first term enters.
+_WEAKEST_IF_WIDE, _WEAKEST, _NEGLIGIBLE = 1e-2, 1e-4, 1e-8
+
+_Visited = tuple[float, Solution]  # a penalty, and the fit there
 
 
 class Path(NamedTuple):
@@ -36,7 +41,8 @@ def spaced_lambdas(entry: float, l1_ratio: float, count: int, wide: bool) -> Flo
     """Evenly on a log scale, from where the first term enters."""
     entry = entry or 1.0
     first = entry / max(l1_ratio, _MIN_L1_RATIO) * (1 + 1e-9)  # so that rounding admits none
-    return np.geomspace(first, entry * (1e-2 if wide else 1e-4), count, dtype=np.float64)
+    last = entry * (_WEAKEST_IF_WIDE if wide else _WEAKEST)
+    return np.geomspace(first, last, count, dtype=np.float64)
 
 
 def follow(
@@ -48,11 +54,7 @@ def follow(
 ) -> Path:
     """With `ends_early`, stop once the fit is all but perfect or has stopped improving."""
     null, solutions, explained = solver.null, list[Solution](), list[float]()
-    for step, strength in enumerate(lambdas.tolist()):
-        solution = null
-        if solver.entry > 0:
-            guess = _guess(solutions or [null], lambdas[: step + 1])
-            solution = solver.solve(strength, *guess, tolerance * null.deviance)
+    for step, solution in enumerate(_solutions(solver, lambdas, tolerance * null.deviance)):
         if step and max_terms is not None and np.count_nonzero(solution.coefficients) > max_terms:
             break
         solutions.append(solution)
@@ -75,13 +77,27 @@ def follow(
     )
 
 
-def _guess(solutions: list[Solution], lambdas: Floats) -> tuple[float, Floats]:
+def _solutions(solver: Solver, lambdas: Floats, threshold: float) -> Iterator[Solution]:
+    """A long way down is taken in halves: one leap would let in many terms that do not belong."""
+    if not solver.entry:
+        yield from [solver.null] * len(lambdas)
+        return
+    before = last = np.inf, solver.null
+    for wanted in lambdas.tolist():
+        while last[0] > wanted:
+            half = min(last[0], solver.entry) / 2
+            strength = max(wanted, half) if half > _NEGLIGIBLE * solver.entry else wanted
+            # Beyond the usual path, the error allowed must shrink to stay below the penalty.
+            finer = min(1.0, max(strength / (_WEAKEST * solver.entry), 1e-5)) ** 2
+            solution = solver.solve(strength, *_guess(before, last, strength), threshold * finer)
+            before, last = last, (strength, solution)
+        yield last[1]
+
+
+def _guess(earlier: _Visited, later: _Visited, strength: float) -> tuple[float, Floats]:
     """Carry on in a straight line, as the lasso does until a term enters or leaves."""
-    last = solutions[-1]
-    if len(solutions) < 2:
-        return last.intercept, last.coefficients
-    before, (first, second, third) = solutions[-2], lambdas[-3:].tolist()
-    reach = min(1.0, (second - third) / (first - second))
+    (first, before), (second, last) = earlier, later
+    reach = min(1.0, (second - strength) / (first - second)) if first < np.inf else 0.0
     guess = (1 + reach) * last.coefficients
     guess[: len(before.coefficients)] -= reach * before.coefficients
     guess[guess * last.coefficients <= 0] = 0.0

@@ -11,12 +11,15 @@ from core.learners.linear.lasso_terms import Terms, row_blocks
 
 _CONSTANT = 1e-12  # a variance below this share of the mean square is rounding
 _RAREST_CLASS = 1e-9
-_MIN_ROW_CURVATURE = 1e-9
+_MIN_ROW_CURVATURE = 1e-14
+_ROUNDING = 1e-13  # of a mean log loss
 _MAX_NEWTON_STEPS = 200
 _MAX_HALVINGS = 40
 _MIN_ADMITTED = 32
 # Forming the curvature of this many terms takes about as long as one more step would.
 _TERMS_PER_STEP = 30
+# Curvature falls with the deviance, and too much of it makes steps look small before they are.
+_OUTGROWN = 0.7
 
 
 class Penalty(NamedTuple):
@@ -94,7 +97,7 @@ class NewtonSolver(Solver):
 
     The strong rule (Tibshirani and others, 2012) picks the working terms, and the others are
     checked at the end. Slopes are always exact, so the curvature may be old: it is formed again
-    only when the extra steps have cost as much as that does.
+    when the extra steps have cost as much as that does, or the fit has outgrown it.
     """
 
     def __init__(
@@ -117,7 +120,7 @@ class NewtonSolver(Solver):
         self.null = Solution(mean, null.coefficients, null.deviance, True)
         self._slopes = self._slopes[self._outside]
         self._strength = 0.0
-        self._weigh_rows(null.fitted)
+        self._weigh_rows(null)
 
     def solve(self, strength: float, intercept: float, start: Floats, threshold: float) -> Solution:
         likely = min(strength, max(2 * strength - self._strength, 0.9 * strength))
@@ -142,8 +145,9 @@ class NewtonSolver(Solver):
         for steps in range(_MAX_NEWTON_STEPS):
             self._extra_steps += steps > 1
             patience = 0 if self._curvature.factored else len(l1) // _TERMS_PER_STEP
-            if self._logistic and self._extra_steps > patience:
-                self._weigh_rows(point.fitted)
+            outgrown = point.deviance < _OUTGROWN * self._deviance_when_weighed
+            if self._logistic and (outgrown or self._extra_steps > patience):
+                self._weigh_rows(point)
             residuals = self._weights * (self._outcomes - point.fitted)
             # The intercept is solved for apart, by centring the terms.
             lift = float(residuals.sum()) / self._mass
@@ -155,7 +159,7 @@ class NewtonSolver(Solver):
             size = (self._curvature.diagonal * change * change).max(initial=self._mass * lift**2)
             if size <= threshold or not reached:
                 return Solution(point.intercept + shift, found, point.deviance, reached), residuals
-            ceiling = objective(point) * (1 + 1e-12)
+            ceiling = objective(point) + _ROUNDING
             for halvings in range(_MAX_HALVINGS):
                 share = 0.5**halvings
                 trial = self._at(
@@ -189,11 +193,13 @@ class NewtonSolver(Solver):
         steepest = np.argsort(-excess[places] / self.scales[self._outside[places]], kind="stable")
         places = places[steepest[: max(_MIN_ADMITTED, len(self.working))]]
         self.working = np.append(self.working, self._outside[places])
-        self._outside, self._slopes = (np.delete(a, places) for a in (self._outside, self._slopes))
+        self._outside = np.delete(self._outside, places)
+        self._slopes = np.delete(self._slopes, places)
         self._extend_curvature()
         return True
 
-    def _weigh_rows(self, fitted: Floats) -> None:
+    def _weigh_rows(self, point: _Point) -> None:
+        fitted, self._deviance_when_weighed = point.fitted, point.deviance
         bends = np.maximum(fitted * (1 - fitted), _MIN_ROW_CURVATURE) if self._logistic else 1.0
         self._row_curvature = self._weights * bends
         self._roots, self._mass = np.sqrt(self._row_curvature), float(self._row_curvature.sum())
