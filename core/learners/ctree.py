@@ -1,5 +1,6 @@
 """Conditional inference trees: split while a permutation test is significant, and never prune."""
 
+from functools import partial
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -101,9 +102,10 @@ class Grower(NamedTuple):
         table = self.table
         room = Room.for_problem(self.problem, len(table.target.classes))
         limits = self.limits._replace(lazy_surrogates=not training.all())
-        grown, rows = grow(self.problem, limits, self.alpha, room, training)
+        remedy = "Raise min_leaf, or lower alpha or max_depth."
+        check = partial(check_size, table, remedy=remedy, pointer="/learner/min_leaf")
+        grown, rows = grow(self.problem, limits, self.alpha, room, training, check)
         is_leaf = np.equal(grown.nodes.right, 0)
-        check_size(table, len(is_leaf), "Raise min_leaf or lower alpha.", "/learner/min_leaf")
         leaves, leaf_rows = leaves_of(table, grown, is_leaf, rows)
         p_value = grown.p_value[~is_leaf]
         tree = Tree(grown.nodes, leaves, leaf_rows, grown.gain, grown.agreement, p_value=p_value)

@@ -136,6 +136,12 @@ def test_many_levels_and_many_classes():
     assert model.trees[0].gain[0] == pytest.approx(99_999 * 999)  # the most that it can be
 
 
+def test_a_tree_that_grows_too_large_is_refused(monkeypatch):
+    monkeypatch.setattr("core.growth.exact.tables.MAX_TREE_CELLS", 1000)
+    with pytest.raises(InvalidInput, match=r"reaches 1,024 nodes.*Raise min_leaf"):
+        fit(one_feature(np.arange(30_000), np.arange(30_000) // 10, classes=0), Ctree())
+
+
 def test_a_sparse_table_of_levels_has_pearsons_statistic():
     random = np.random.default_rng(0)
     x = random.integers(300, size=3000)

@@ -90,7 +90,7 @@ def test_every_feature_in_every_node(name):
             last = right[last]
         room = Room.for_problem(grower.problem, len(table.target.classes))
         inside = (reached >= node.node) & (reached <= last)
-        grow(grower.problem, grower.limits, 0.05, room, inside)
+        grow(grower.problem, grower.limits, 0.05, room, inside, lambda nodes: None)
         theirs = {key: np.array(values, float) for key, values in expected["tests"].items()}
         tested = ~np.isnan(theirs["statistic"])  # the others have too few rows
         adjusted = 1 - (1 - room.tests.p_value) ** tested.sum()

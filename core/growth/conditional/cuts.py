@@ -11,7 +11,7 @@ from core.kernels import helper, inline, int64
 # A statistic beats another only by this factor, so that rounding never picks a split.
 CLEARLY = 1 + 1e-10
 # Levels are ordered once per class while orders times levels and cells stay within this.
-ORDERING_BUDGET = 2**20
+ORDERING_BUDGET = 2**18
 _FEWEST_ORDERS = 4
 _FEW_COLUMNS = 4
 

@@ -1,6 +1,6 @@
 """Grow one tree depth first, until no feature is significantly related to the target."""
 
-from functools import partial
+from collections.abc import Callable
 
 from core.arrays import Flags, Indexes
 from core.growth.conditional.association import target_df
@@ -16,10 +16,24 @@ from core.kernels import kernel
 
 
 def grow(
-    problem: Problem, limits: Limits, alpha: float, room: Room, training: Flags
+    problem: Problem,
+    limits: Limits,
+    alpha: float,
+    room: Room,
+    training: Flags,
+    check_size: Callable[[int], None],
 ) -> tuple[Grown, Indexes]:
-    """`min_split` and `min_leaf` count weight here."""
-    step = partial(_grow_while_room, problem, limits, alpha, room)
+    """`min_split` and `min_leaf` count weight here. Nothing is pruned, so `check_size` is told
+    the number of nodes as it rises, and can end a tree that would be too large.
+    """
+
+    def step(work: Work, grown: Grown, node: int, pending: int, levels: int) -> tuple[int, int]:
+        node, pending = _grow_while_room(
+            problem, limits, alpha, room, work, grown, node, pending, levels
+        )
+        check_size(node)
+        return node, pending
+
     return grow_with(step, problem, limits, training)
 
 

@@ -37,7 +37,7 @@ def leaves_of(
 def check_size(table: Table, nodes: int, remedy: str, pointer: str) -> None:
     if nodes * max(len(table.target.classes), 1) > MAX_TREE_CELLS:
         raise InvalidInput(
-            f"The tree has {nodes:,} nodes, and nodes times classes may be at most "
+            f"The tree reaches {nodes:,} nodes, and nodes times classes may be at most "
             f"{MAX_TREE_CELLS:,}. {remedy}",
             pointer,
         )
