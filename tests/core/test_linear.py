@@ -174,6 +174,13 @@ def test_small_awkward_tables_survive_their_folds(link):
         assert encode(decode(trained.document)) == trained.document
 
 
+@pytest.mark.parametrize(("seed", "rows"), [(61, 71), (193, 100), (321, 65)])
+def test_one_separation_does_not_hide_another(seed, rows):
+    for missing in (0, 0.03, 0.2):
+        trained = fitted(random_table(seed, rows, 2, missing, weighted=True))
+        assert all((row.std_error or 0) < 1e3 for row in trained.report.coefficients)
+
+
 def test_an_exact_fit_has_no_standard_errors():
     trained = fitted(one_feature([1, 2, 3, 4], [0.3, 0.5, 0.7, 0.9]))
     assert notices(trained, "perfect_fit")

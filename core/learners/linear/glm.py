@@ -4,6 +4,7 @@ Classes are separated if some direction of the coefficients moves no row the wro
 Anderson, 1984). The likelihood then has no maximum, and Newton's steps settle on that direction.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +13,15 @@ from scipy.special import erfcx, log_ndtr
 from core.arrays import Flags, Floats
 from core.data.table import Table
 from core.learners.linear.blas import use_one_blas_thread
-from core.learners.linear.columns import Columns, independent, solve
+from core.learners.linear.columns import Columns, independent, solve, standard_deviations
 from core.learners.linear.design import Design
 from core.model.linear import Link
 
 _MOST_STEPS, _MOST_HALVINGS = 60, 40
 _SETTLED = 1e-6  # a step in the scores; the error after it is about its square
 _WRONG_WAY = 1e-9  # of the longest move, which is all that rounding explains
+_LEAST_BEND = 1e-30  # keeps the curvature from underflowing to a singular matrix
+_UNDETERMINED = 1e3  # a standard error, over what it would be if every row were in doubt
 _PRIOR_SD = 2.5  # of a separating term's coefficient, per standard deviation of the term
 # A large table starts from the fit to a sample, which saves about half of the steps.
 _SAMPLE_STRIDE, _SAMPLE_ROWS_PER_TERM, _SAMPLE_ROWS = 16, 50, 2000
@@ -31,8 +34,8 @@ class Fit(NamedTuple):
     aliased: dict[int, list[int]]
     triangle: Floats  # of the weighted columns
     coefficients: Floats
-    escape: Floats | None = None  # the direction in which the likelihood rises for ever
-    ridge: Floats | None = None  # what holds the coefficients back from it
+    escapes: Sequence[Floats] = ()  # directions in which the likelihood rises for ever
+    ridge: Floats | None = None  # what holds the coefficients back from them
 
 
 def fit_glm(design: Design, table: Table, link: Link) -> Fit:
@@ -47,14 +50,35 @@ def fit_glm(design: Design, table: Table, link: Link) -> Fit:
     spreads = term_spreads(triangle)
     prior = table.weights.mean() * (spreads / _PRIOR_SD) ** 2
     start = _start(design, table, link, columns, prior)
-    coefficients, escape = _newton(columns, table, link, start, np.zeros(len(chosen)))
-    if escape is None:
-        return Fit(columns, aliased, triangle, coefficients)
-    held = moves(escape, spreads)
-    held[0] = table.outcomes.min() == table.outcomes.max()  # as in a fold of a rare class
-    ridge = prior * held
-    coefficients, _ = _newton(columns, table, link, start, ridge)
-    return Fit(columns, aliased, triangle, coefficients, escape, ridge)
+    ridge, escapes = np.zeros(len(chosen)), list[Floats]()
+    while True:
+        coefficients, escape = _newton(columns, table, link, start, ridge)
+        fit = Fit(columns, aliased, triangle, coefficients, escapes, ridge)
+        if escapes and escape is None:
+            escape = _flat_direction(fit, table, link)
+        if escape is None:
+            return fit
+        held = moves(escape, spreads)
+        held[0] = table.outcomes.min() == table.outcomes.max()  # as in a fold of a rare class
+        if escapes and ridge[held].all():
+            return fit
+        ridge = np.where(held, prior, ridge)
+        escapes.append(escape / np.abs(escape * spreads).max())
+
+
+def information(fit: Fit, table: Table, link: Link) -> Floats:
+    """As a triangle. It is the expected information, which for a probit is not the observed."""
+    scores = fit.columns.scores(fit.coefficients)
+    bends = curve(scores, link).slope * curve(-scores, link).slope
+    return fit.columns.triangle(table.weights * np.maximum(bends, _LEAST_BEND), fit.ridge)
+
+
+def _flat_direction(fit: Fit, table: Table, link: Link) -> Floats | None:
+    """Newton's steps miss an escape whose rows the other terms have already made certain."""
+    found, each = information(fit, table, link), np.eye(len(fit.triangle))
+    inflation = standard_deviations(found, each) / standard_deviations(fit.triangle, each)
+    worst = inflation.argmax()
+    return solve(found, each[worst]) if inflation[worst] > _UNDETERMINED else None
 
 
 def term_spreads(triangle: Floats) -> Floats:
@@ -128,8 +152,8 @@ def _newton(
         if free and margins.min() > 0:
             return coefficients, coefficients
         gradient = columns.products(signs * weights * here.slope) - ridge * coefficients
-        # The floor keeps the curvature from underflowing to a singular matrix.
-        step = solve(columns.triangle(weights * np.maximum(here.bend, 1e-30), ridge), gradient)
+        curvature = columns.triangle(weights * np.maximum(here.bend, _LEAST_BEND), ridge)
+        step = solve(curvature, gradient)
         moved = signs * columns.scores(step)
         if (np.abs(moved) <= _SETTLED * (1 + np.abs(margins))).all():
             return coefficients + step, None

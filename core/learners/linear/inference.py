@@ -12,7 +12,7 @@ from core.evaluate.report import Coefficient, Notice, Report
 from core.explain.describe import ranked
 from core.learners.linear.columns import standard_deviations
 from core.learners.linear.design import INTERCEPT, Design
-from core.learners.linear.glm import Fit, curve, moves, term_spreads
+from core.learners.linear.glm import Fit, curve, information, moves, term_spreads
 from core.model.linear import Link
 
 _MOST_NAMED, _MOST_NOTICES = 8, 20
@@ -40,10 +40,10 @@ def report_on(fit: Fit, design: Design, table: Table, link: Link) -> Report:
         aic=None if log_likelihood is None else 2 * (likelihood.parameters - log_likelihood),
         warnings=_collinear(fit, design, table),
     )
-    if fit.escape is not None:
-        spreads = term_spreads(fit.triangle)
-        order = np.argsort(-np.abs(fit.escape) * spreads, kind="stable")
-        terms = [fit.columns.chosen[at] for at in order[moves(fit.escape, spreads)[order]] if at]
+    if fit.escapes:
+        spreads, reach = term_spreads(fit.triangle), np.abs(fit.escapes).max(axis=0)
+        order = np.argsort(-reach * spreads, kind="stable")
+        terms = [fit.columns.chosen[at] for at in order[moves(reach, spreads)[order]] if at]
         detail = (
             f"The classes are perfectly separated, in some or all rows, by "
             f"{_listed([names[term] for term in terms])}, so the likelihood has no maximum. A weak "
@@ -73,17 +73,12 @@ def _normal(fit: Fit, table: Table, df: int) -> _Likelihood:
 
 
 def _binomial(fit: Fit, table: Table, link: Link) -> _Likelihood:
-    margins, weights = (
-        (2 * table.outcomes - 1) * fit.columns.scores(fit.coefficients),
-        table.weights,
-    )
-    own, other = curve(margins, link), curve(-margins, link)
-    height = float(weights @ own.height)
-    totals = np.bincount(table.outcomes.astype(np.int64), weights)
+    margins = (2 * table.outcomes - 1) * fit.columns.scores(fit.coefficients)
+    height = float(table.weights @ curve(margins, link).height)
+    totals = np.bincount(table.outcomes.astype(np.int64), table.weights)
     null = -2 * float(totals @ np.log(totals / totals.sum()))
-    # The expected information, which for a probit is not the observed one.
-    information = fit.columns.triangle(weights * own.slope * other.slope, fit.ridge)
-    return _Likelihood(-2 * height, null, height, len(fit.coefficients), information)
+    parameters = len(fit.coefficients)
+    return _Likelihood(-2 * height, null, height, parameters, information(fit, table, link))
 
 
 def _coefficients(
@@ -107,9 +102,11 @@ def _coefficients(
 
 
 def _unbounded(fit: Fit, uncentre: Floats) -> Flags:
-    if fit.escape is None:
-        return np.zeros(len(uncentre), np.bool_)
-    return moves(uncentre @ fit.escape, term_spreads(fit.triangle))
+    unbounded, spreads = np.zeros(len(uncentre), np.bool_), term_spreads(fit.triangle)
+    for escape in fit.escapes:
+        unbounded |= moves(escape, spreads) & (np.arange(len(escape)) > 0)
+        unbounded[0] |= moves(uncentre @ escape, spreads)[0]
+    return unbounded
 
 
 def _importance(fit: Fit, design: Design, table: Table) -> Floats:
