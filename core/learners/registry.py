@@ -11,7 +11,11 @@ from core.data.table import Table
 from core.learners.base import Learner
 from core.learners.boosting.learner import Boosting
 from core.learners.cart.learner import Cart
+from core.learners.ctree import Ctree
 from core.learners.forest.learner import Forest
+from core.learners.linear.elastic_net import ElasticNet
+from core.learners.linear.learner import LinearRegression
+from core.learners.linear.rulefit import RuleFit
 from core.model.document import decode
 from core.tasks import Tasks
 
@@ -21,7 +25,9 @@ def _with_method(value: object) -> object:
 
 
 AnyLearner = Annotated[
-    Cart | Forest | Boosting, Field(discriminator="method"), BeforeValidator(_with_method)
+    Cart | Ctree | Forest | Boosting | LinearRegression | RuleFit | ElasticNet,
+    Field(discriminator="method"),
+    BeforeValidator(_with_method),
 ]
 
 
