@@ -10,6 +10,7 @@ from fastapi import FastAPI
 
 from service import health, problems
 from service.batches import routes as batches
+from service.comparisons import routes as comparisons
 from service.database import Database
 from service.datasets import routes as datasets
 from service.inference import routes as inference
@@ -48,6 +49,7 @@ def create_app(settings: Settings) -> FastAPI:
         health.router,
         datasets.router,
         jobs.router,
+        comparisons.router,
         model_routes.router,
         model_views.router,
         typed_api.router,

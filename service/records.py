@@ -76,6 +76,7 @@ class DatasetRecord(Record):
 class JobKind(StrEnum):
     TRAINING = "training"
     BATCH_PREDICTION = "batch_prediction"
+    COMPARISON = "comparison"
 
 
 class JobState(StrEnum):

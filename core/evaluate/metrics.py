@@ -1,5 +1,6 @@
 """How good predictions are."""
 
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 
 import numpy as np
@@ -58,25 +59,34 @@ def classification_metrics(
     classes, total = probabilities.shape[1], weights.sum()
     cell = actual * classes + predicted[group].astype(np.int64)
     confusion = np.bincount(cell, weights, classes**2).reshape(classes, classes)
-    surprise = -np.log(np.maximum(probabilities[group, actual], _SMALLEST_PROBABILITY))
-    present = np.flatnonzero(confusion.any(axis=1))
-    areas = [
-        _area_under_roc(probabilities[:, label], group, actual == label, weights)
-        for label in (present[1:] if classes == 2 or len(present) == 1 else present)
-    ]
     whole = confusion.max() < 2**53 and not (confusion % 1).any()
     return ClassificationMetrics(
         rows=rows,
         error=weights[predicted[group] != actual].sum() / total,
-        log_loss=(weights * surprise).sum() / total,
-        auc=float(np.mean(areas)) if areas else None,
+        log_loss=(weights * surprise(probabilities[group, actual])).sum() / total,
+        auc=area_under_roc(roc_cells(probabilities, group, actual), weights),
         confusion_matrix=(confusion.astype(np.int64) if whole else confusion).tolist(),
     )
 
 
-def _area_under_roc(scores: Floats, group: Longs, positive: Longs, weights: Floats) -> float:
-    """The chance that a positive row outscores a negative one; a tie counts a half."""
-    distinct, rank = np.unique(scores, return_inverse=True)
-    by_rank = np.bincount(2 * rank[group] + positive, weights, 2 * len(distinct))
-    negatives, positives = (part / part.sum() for part in (by_rank[0::2], by_rank[1::2]))
-    return float((positives * (np.cumsum(negatives) - negatives / 2)).sum())
+def surprise(probabilities: Floats) -> Floats:
+    return -np.log(np.maximum(probabilities, _SMALLEST_PROBABILITY))
+
+
+def roc_cells(probabilities: Floats, group: Longs, actual: Longs) -> Iterator[Longs]:
+    """For each class against the rest: twice an entry's rank by score, plus one if it is that."""
+    present = np.flatnonzero(np.bincount(actual))
+    for label in present[1:] if probabilities.shape[1] == 2 else present:
+        rank = np.unique(probabilities[:, label], return_inverse=True)[1]
+        yield 2 * rank[group] + (actual == label)
+
+
+def area_under_roc(by_class: Iterable[Longs], weights: Floats) -> float | None:
+    """The chance that a positive entry outscores a negative one; a tie counts a half."""
+    areas = []
+    for cells in by_class:
+        by_rank = np.bincount(cells, weights, (cells.max() | 1) + 1)
+        if by_rank[0::2].any() and by_rank[1::2].any():
+            negatives, positives = (part / part.sum() for part in (by_rank[0::2], by_rank[1::2]))
+            areas.append((positives * (np.cumsum(negatives) - negatives / 2)).sum())
+    return float(np.mean(areas)) if areas else None

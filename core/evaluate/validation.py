@@ -1,6 +1,7 @@
 """The ways to measure a model on rows that it has not seen."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -8,7 +9,8 @@ import numpy as np
 
 from core.arrays import Longs
 from core.data.table import Table
-from core.predict.predictions import Predictions
+from core.model.model import Model
+from core.predict.predictor import Predictions, Predictor
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,9 @@ class TestRows:
 
     method: Literal["holdout", "dataset"]
     table: Table
+
+    def predicted_by(self, model: Model, executor: Executor) -> "Unseen":
+        return Unseen(Predictor(model).predict(self.table.values, executor), self.table)
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,18 @@
 """What every learner offers."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from core.data.folds import hold_out
 from core.data.spec import Target
 from core.data.table import Table
 from core.evaluate.report import Report
-from core.evaluate.validation import Folds, TestRows, Unseen, Validation
+from core.evaluate.validation import Folds, OwnRows, TestRows, Unseen, Validation
 from core.model.model import Model
 from core.predict.predictor import Predictions, Predictor
 from core.tasks import InPlace, Tasks
@@ -18,6 +20,7 @@ from core.tasks import InPlace, Tasks
 Count = Annotated[int, Field(strict=True, ge=1, le=10**9)]
 
 _FOLDS_PER_TASK = 16
+_HELD_OUT, _HELD_SHARE = OwnRows("held_out"), 0.2
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,8 @@ class Trained:
     report: Report
     document: bytes
     pruning: bytes | None = None  # what it takes to prune the model again
-    unseen: Unseen | None = None
+    # A function, if the report has its validation metrics without the single predictions.
+    unseen: Unseen | Callable[[], Unseen] | None = None
 
 
 class Learner(BaseModel):
@@ -58,18 +62,22 @@ class Learner(BaseModel):
         """Train on the whole table. `train` adds the metrics that the report lacks."""
 
     def expect_steps(self, table: Table, validation: Validation, tasks: Tasks) -> None:
-        folds = validation.count if isinstance(validation, Folds) else 0
-        tasks.expect((1 + folds) * self.steps(table))
+        refits = validation.count if isinstance(validation, Folds) else validation == _HELD_OUT
+        tasks.expect((1 + refits) * self.steps(table))
 
     def unseen_by(
         self, validation: Validation, model: Model, table: Table, seed: int, tasks: Tasks
     ) -> Unseen | None:
         """Predict the test rows with `model`, or each fold with a model of the other folds."""
         if isinstance(validation, TestRows):
-            test = validation.table
-            return Unseen(Predictor(model).predict(test.values, tasks.executor), test)
+            return validation.predicted_by(model, tasks.executor)
         if isinstance(validation, Folds):
             return self.out_of_fold(table, validation, seed, tasks)
+        if validation == _HELD_OUT:
+            # These rows choose nothing: the whole method runs again without them.
+            rest, held = hold_out(table, max(_HELD_SHARE, 1 / len(table)), seed)
+            again = self.fit_model(rest, seed, tasks)
+            return TestRows("holdout", held).predicted_by(again, tasks.executor)
         return None
 
     def out_of_fold(self, table: Table, folds: Folds, seed: int, tasks: Tasks) -> Unseen:

@@ -3,7 +3,6 @@
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from service import blobs
@@ -13,9 +12,8 @@ from service.batches.plan import resolve
 from service.batches.schemas import BatchPlan, BatchRequest
 from service.bodies import JsonRoute
 from service.dependencies import DatabaseDep
-from service.jobs import store
-from service.jobs.routes import IdempotencyKey, Wait, WatcherDep
 from service.jobs.schemas import Job
+from service.jobs.submission import SubmissionDep
 from service.models.cache import LoadedDep
 from service.predictions import replies
 from service.predictions.routes import TABLE_REPLIES
@@ -28,20 +26,13 @@ router = APIRouter(prefix="/v1", route_class=JsonRoute)
 async def submit_batch_prediction(
     body: BatchRequest,
     request: Request,
-    response: Response,
     loaded: LoadedDep,
-    database: DatabaseDep,
-    watcher: WatcherDep,
-    wait: Wait = 0,
-    key: IdempotencyKey = None,
+    submission: SubmissionDep,
 ) -> Job:
     """Score a stored dataset, as a job whose result is a file."""
     # The reference as it was sent, so that a retry after a release is still the same request.
     plan = BatchPlan(model=request.path_params["ref"], **body.model_dump())
-    kind, pin = JobKind.BATCH_PREDICTION, partial(resolve, loaded)
-    job = await run_in_threadpool(store.submit, database, kind, plan, pin, key)
-    response.headers["Location"] = f"/v1/jobs/{job.id}"
-    return await watcher.wait(Job.of(job), wait)
+    return await submission.submit(JobKind.BATCH_PREDICTION, plan, partial(resolve, loaded))
 
 
 @router.get(

@@ -3,8 +3,7 @@
 from collections.abc import AsyncIterable
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Depends
 from fastapi.sse import EventSourceResponse
 from sqlalchemy import select
 
@@ -12,7 +11,7 @@ from service.bodies import JsonRoute
 from service.dependencies import DatabaseDep
 from service.jobs import store
 from service.jobs.schemas import Job
-from service.jobs.watcher import JobWatcher
+from service.jobs.submission import SubmissionDep, Wait, WatcherDep
 from service.paging import Page, PageDep, paginate
 from service.records import JobKind, JobRecord, JobState
 from service.training.plan import resolve
@@ -21,45 +20,18 @@ from service.training.request import TrainingRequest
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"], route_class=JsonRoute)
 
 
-async def _watcher(request: Request) -> JobWatcher:
-    watcher: JobWatcher = request.app.state.watcher
-    return watcher
-
-
 def _job(job_id: str, database: DatabaseDep) -> Job:
     with database.read() as session:
         return Job.of(store.find(session, job_id))
 
 
-WatcherDep = Annotated[JobWatcher, Depends(_watcher)]
 JobDep = Annotated[Job, Depends(_job)]
-Wait = Annotated[
-    float,
-    Query(ge=0, le=600, description="Hold the reply until the job ends, at most so many seconds."),
-]
-IdempotencyKey = Annotated[
-    str | None,
-    Header(
-        alias="Idempotency-Key",
-        pattern=r"^[ -~]{1,255}$",
-        description="A retry with the same key and body gives the first job again.",
-    ),
-]
 
 
 @router.post("", status_code=202)
-async def submit_job(
-    request: TrainingRequest,
-    response: Response,
-    database: DatabaseDep,
-    watcher: WatcherDep,
-    wait: Wait = 0,
-    key: IdempotencyKey = None,
-) -> Job:
+async def submit_job(request: TrainingRequest, submission: SubmissionDep) -> Job:
     """Train a new version of a model."""
-    job = await run_in_threadpool(store.submit, database, JobKind.TRAINING, request, resolve, key)
-    response.headers["Location"] = f"{router.prefix}/{job.id}"
-    return await watcher.wait(Job.of(job), wait)
+    return await submission.submit(JobKind.TRAINING, request, resolve)
 
 
 @router.get("")

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field
 
 from service.batches.schemas import BatchResult
+from service.comparisons.result import ComparisonResult
 from service.models.store import Published
 from service.records import JobKind, JobRecord, JobState, Json
 
@@ -40,7 +41,7 @@ class Job(BaseModel):
     progress: Progress
     attempts: int
     error: JobError | None
-    result: Published | BatchResult | None
+    result: Published | BatchResult | ComparisonResult | None
     timings: Timings
     request: Json = Field(description="With datasets pinned to ids and every default filled in.")
 

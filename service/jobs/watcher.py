@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from sqlalchemy import select
 
+from service.comparisons.result import ComparisonResult
 from service.database import OUTAGES, Database
 from service.jobs import store
 from service.jobs.schemas import Job
@@ -47,8 +48,9 @@ class JobWatcher:
         return self._noted(job)
 
     def _noted(self, job: Job) -> Job:
-        if isinstance(job.result, Published):
-            self._on_new_version(job.result.model)
+        version = job.result.stored if isinstance(job.result, ComparisonResult) else job.result
+        if isinstance(version, Published):
+            self._on_new_version(version.model)
         return job
 
     async def _next_change(self, job: Job) -> Job:

@@ -3,7 +3,10 @@
 from concurrent.futures import Executor
 
 from core.data.spec import Feature
+from core.evaluate.bootstrap import intervals
 from core.evaluate.metrics import score_predictions
+from core.evaluate.validation import Unseen
+from core.tasks import InPlace, Tasks
 from service.database import Database
 from service.datasets import store as datasets
 from service.models.loaded import LoadedVersion
@@ -29,10 +32,13 @@ def evaluate(
         predictor.target,
         weight,
     )
+    unseen, bootstrap = Unseen(predictor.predict(table.values, executor), table), options.bootstrap
     return Evaluation(
         model=loaded.name,
         version=loaded.version,
         dataset=dataset.id,
-        metrics=score_predictions(predictor.predict(table.values, executor), table),
+        metrics=score_predictions(*unseen),
+        # On this thread alone: the executor is for predictions.
+        intervals=bootstrap and intervals(unseen, bootstrap, options.seed, Tasks(InPlace())),
         warnings=warnings,
     )

@@ -6,7 +6,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from core.data.spec import PLAIN, Kind, Label, Notation, Task
-from core.evaluate.report import Metrics, Notice, Report
+from core.evaluate.bootstrap import Bootstrap
+from core.evaluate.report import Intervals, Metrics, Notice, Report
 
 
 class ModelSummary(BaseModel):
@@ -61,6 +62,7 @@ class Evaluation(BaseModel):
     version: int
     dataset: str = Field(description="The dataset's id.")
     metrics: Metrics
+    intervals: Intervals | None = Field(description="If `bootstrap` asks for them.")
     warnings: list[Notice]
 
 
@@ -82,3 +84,5 @@ class PruneRequest(_Body):
 class EvaluationRequest(_Body):
     dataset: str = Field(description="A name or an id.", examples=["titanic"])
     weight: str | None = Field(default=None, description="A column of row weights.")
+    bootstrap: Bootstrap | None = None
+    seed: int = Field(default=0, ge=0, lt=2**63, description="Of the bootstrap.")

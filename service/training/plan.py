@@ -1,10 +1,15 @@
 """A job's request at submission: checked against the profiles, with every default filled in."""
 
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
 from sqlalchemy.orm import Session
 
 from core.data.folds import check_fold_count
 from core.data.spec import Feature, Target
 from core.errors import InvalidInput, pointer_to
+from core.learners.registry import AnyLearner
+from core.model.model import SINGLE_TREES
 from service.datasets import store
 from service.records import DatasetRecord
 from service.tables.cells import listed, shown
@@ -26,15 +31,40 @@ from service.training.request import (
     ByFolds,
     ByHoldout,
     ColumnOptions,
+    TableRequest,
     TrainingRequest,
     ValidationRequest,
 )
 
 Columns = dict[str, ColumnProfile]
+Request = TypeVar("Request", bound=TableRequest)
+
+
+@dataclass(frozen=True)
+class Planned(Generic[Request]):
+    request: Request
+    target: Target  # without classes, if the profile does not hold them
+    rows: int
+
+    def resolved(self, learner: AnyLearner) -> AnyLearner:
+        is_known = self.target.classes or self.target.task == "regression"
+        return learner.resolved(self.target, self.rows) if is_known else learner
 
 
 def resolve(session: Session, request: TrainingRequest) -> TrainingRequest:
     """The result names datasets by id, and can be submitted again to give the same model."""
+    if request.bootstrap and request.validation == "none":
+        detail = 'The bootstrap resamples the validation rows, and with "none" there are none.'
+        raise InvalidInput(detail, "/bootstrap")
+    if request.stability and request.learner.method not in SINGLE_TREES:
+        raise InvalidInput(f"Stability is for single trees: {listed(SINGLE_TREES)}.", "/stability")
+    planned = resolve_table(session, request, _validation(request))
+    return planned.request.model_copy(update={"learner": planned.resolved(request.learner)})
+
+
+def resolve_table(
+    session: Session, request: Request, validation: ValidationRequest
+) -> Planned[Request]:
     dataset = store.find_for_job(session, request.dataset, "/dataset")
     columns = columns_of(dataset)
     _check_names(request, columns)
@@ -57,7 +87,7 @@ def resolve(session: Session, request: TrainingRequest) -> TrainingRequest:
             "exclude": [],
             "left_out": left_out,
             "columns": options,
-            "validation": _validation(request),
+            "validation": validation,
         }
     )
     rows = _training_rows(plan, columns, dataset.rows)
@@ -65,9 +95,7 @@ def resolve(session: Session, request: TrainingRequest) -> TrainingRequest:
         test = store.find_for_job(session, plan.validation.dataset, "/validation/dataset")
         _check_test_dataset(plan, target, columns, columns_of(test))
         plan.validation = ByDataset(dataset=test.id)
-    if target.classes or target.task == "regression":
-        plan.learner = plan.learner.resolved(target, rows)
-    return plan
+    return Planned(plan, target, rows)
 
 
 def columns_of(dataset: DatasetRecord) -> Columns:
@@ -87,7 +115,7 @@ def _validation(request: TrainingRequest) -> ValidationRequest:
     return asked
 
 
-def _check_names(request: TrainingRequest, columns: Columns) -> None:
+def _check_names(request: TableRequest, columns: Columns) -> None:
     roles = {
         "/target": request.target,
         "/weight": request.weight,
@@ -108,7 +136,7 @@ def _check_names(request: TrainingRequest, columns: Columns) -> None:
             raise InvalidInput(detail, pointer)
 
 
-def _features(request: TrainingRequest, columns: Columns) -> tuple[list[str], list[str]]:
+def _features(request: TableRequest, columns: Columns) -> tuple[list[str], list[str]]:
     """The features, and the columns that are left out because of their flag."""
     not_features = {request.target, request.weight, request.fold_column, *request.exclude}
     named = set(request.features or ())
@@ -133,7 +161,7 @@ def _features(request: TrainingRequest, columns: Columns) -> tuple[list[str], li
     return features, left_out
 
 
-def _training_rows(plan: TrainingRequest, columns: Columns, rows: int) -> int:
+def _training_rows(plan: TableRequest, columns: Columns, rows: int) -> int:
     """At most how many rows are fitted, if that is enough for the validation."""
     target = columns[plan.target]
     unlabelled = target.missing - sum(
@@ -169,7 +197,7 @@ def missing_folds(name: str, count: int) -> InvalidInput:
 
 
 def _check_test_dataset(
-    plan: TrainingRequest, target: Target, columns: Columns, test: Columns
+    plan: TableRequest, target: Target, columns: Columns, test: Columns
 ) -> None:
     names = [plan.target, *(plan.features or ())]
     needs = [

@@ -15,7 +15,9 @@ from pydantic import (
 
 from core.data.folds import MAX_FOLDS
 from core.data.spec import MAX_FEATURES, MAX_LEVELS, DateOrder, Kind, Label, Task, label_text
+from core.evaluate.bootstrap import Bootstrap
 from core.learners.registry import AnyLearner, default_learner
+from core.learners.stability import Stability
 from service.names import Name
 from service.tables.cells import composed, label_of, listed
 
@@ -41,11 +43,11 @@ LevelList = Annotated[
 ]
 
 
-class _Strict(BaseModel):
+class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
 
-class ColumnOptions(_Strict):
+class ColumnOptions(Strict):
     kind: Kind | None = Field(default=None, description="By default, the dataset's.")
     levels: LevelList | None = Field(
         default=None, description="All levels or classes, in order. By default they are sorted."
@@ -58,19 +60,19 @@ class ColumnOptions(_Strict):
     )
 
 
-class ByFolds(_Strict):
+class ByFolds(Strict):
     folds: Annotated[int, Field(ge=2, le=MAX_FOLDS)] | Literal["leave_one_out"]
 
 
-class ByFoldColumn(_Strict):
+class ByFoldColumn(Strict):
     fold_column: ColumnName
 
 
-class ByHoldout(_Strict):
+class ByHoldout(Strict):
     holdout: float = Field(gt=0, lt=1, description="The share of rows to hold out.")
 
 
-class ByDataset(_Strict):
+class ByDataset(Strict):
     dataset: Name
 
 
@@ -99,14 +101,9 @@ ValidationRequest = Annotated[
 ]
 
 
-class TrainingRequest(_Strict):
-    model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [{"model": "survival", "dataset": "titanic", "target": "survived"}]
-        }
-    )
+class TableRequest(Strict):
+    """The rows and columns to learn from."""
 
-    model: Name
     dataset: Name = Field(description="A dataset's name or id.")
     target: ColumnName
     task: Task | None = Field(default=None, description="Inferred where it is not ambiguous.")
@@ -121,14 +118,8 @@ class TrainingRequest(_Strict):
     )
     columns: dict[ColumnName, ColumnOptions] = {}
     weight: ColumnName | None = None
-    learner: AnyLearner = Field(default_factory=default_learner)
-    validation: ValidationRequest | None = Field(
-        default=None,
-        description="By default, the learner's: ten folds for a single tree, "
-        "`out_of_bag` for a forest and `held_out` for boosting.",
-    )
+    validation: ValidationRequest | None = None
     seed: int = Field(default=0, ge=0, lt=2**63)
-    release: bool = Field(default=False, description="Move the alias `live` to the new version.")
 
     @model_validator(mode="after")
     def _one_list_of_features(self) -> Self:
@@ -139,3 +130,26 @@ class TrainingRequest(_Strict):
     @property
     def fold_column(self) -> str | None:
         return self.validation.fold_column if isinstance(self.validation, ByFoldColumn) else None
+
+
+class TrainingRequest(TableRequest):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"model": "survival", "dataset": "titanic", "target": "survived"}]
+        }
+    )
+
+    model: Name
+    learner: AnyLearner = Field(default_factory=default_learner)
+    validation: ValidationRequest | None = Field(
+        default=None,
+        description="By default, the learner's: `out_of_bag` for a forest, `held_out` for "
+        "boosting and RuleFit, and otherwise ten folds.",
+    )
+    bootstrap: Bootstrap | None = Field(
+        default=None, description="Add confidence intervals to the validation metrics."
+    )
+    stability: Stability | None = Field(
+        default=None, description="Refit a single tree on resamples, and report what stays."
+    )
+    release: bool = Field(default=False, description="Move the alias `live` to the new version.")

@@ -1,5 +1,7 @@
 """Carrying out a resolved request."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
@@ -7,7 +9,7 @@ from core.data.folds import assign_folds, check_fold_count, hold_out
 from core.data.spec import Feature
 from core.data.table import Table
 from core.errors import InvalidInput
-from core.evaluate.report import Notice
+from core.evaluate.report import Notice, RowCounts
 from core.evaluate.validation import Folds, OwnRows, TestRows, Validation
 from core.tasks import Tasks
 from core.training import Trained, train
@@ -21,14 +23,37 @@ from service.tables.matching import match_names
 from service.tables.profile import ColumnProfile
 from service.tables.readers import LevelReader
 from service.training.plan import columns_of, in_test_dataset, missing_folds
-from service.training.request import ByDataset, ByFoldColumn, ByFolds, ByHoldout, TrainingRequest
+from service.training.request import (
+    ByDataset,
+    ByFoldColumn,
+    ByFolds,
+    ByHoldout,
+    TableRequest,
+    TrainingRequest,
+)
 from service.training.training_table import training_table, weight_of
 
 # Warnings of the upload that bear on what a model means.
 _DOUBTS = ("notation", "short_years", "spellings_kept")
 
 
+class Prepared(NamedTuple):
+    table: Table
+    validation: Validation
+    counts: RowCounts
+    notices: list[Notice]
+
+
 def run(database: Database, request: TrainingRequest, tasks: Tasks) -> Trained:
+    table, validation, counts, notices = prepare(database, request)
+    extras = request.bootstrap, request.stability
+    trained = train(table, request.learner, validation, request.seed, tasks, *extras)
+    trained.report.rows = counts
+    trained.report.warnings = [*notices, *trained.report.warnings]
+    return trained
+
+
+def prepare(database: Database, request: TableRequest) -> Prepared:
     with database.read() as session:
         dataset = store.find(session, request.dataset)
     names = [*request.columns, *([request.fold_column] if request.fold_column else [])]
@@ -63,12 +88,7 @@ def run(database: Database, request: TrainingRequest, tasks: Tasks) -> Trained:
             notices += test_notices
         case "out_of_bag" | "held_out" as method:
             validation = OwnRows(method)
-
-    learner = request.learner.resolved(table.target, len(table))
-    trained = train(table, learner, validation, request.seed, tasks)
-    trained.report.rows = counts
-    trained.report.warnings = [*notices, *trained.report.warnings]
-    return trained
+    return Prepared(table, validation, counts, notices)
 
 
 def _column_folds(column: ColumnProfile, cells: pl.Series) -> Folds:
@@ -85,7 +105,7 @@ def _column_folds(column: ColumnProfile, cells: pl.Series) -> Folds:
 def _test_table(
     database: Database,
     test_id: str,
-    request: TrainingRequest,
+    request: TableRequest,
     training: Table,
     weight: Feature | None,
 ) -> tuple[Table, list[Notice]]:

@@ -25,7 +25,7 @@ from service.training.column_checks import (
     notation_for,
 )
 from service.training.plan import Columns
-from service.training.request import ColumnOptions, TrainingRequest
+from service.training.request import ColumnOptions, TableRequest
 
 
 class TrainingTable(NamedTuple):
@@ -35,7 +35,7 @@ class TrainingTable(NamedTuple):
     notices: list[Notice]
 
 
-def training_table(frame: pl.DataFrame, columns: Columns, plan: TrainingRequest) -> TrainingTable:
+def training_table(frame: pl.DataFrame, columns: Columns, plan: TableRequest) -> TrainingTable:
     """Takes each feature out of the frame as it is read, so that both are never held whole."""
     notices = [_left_out(name, columns[name].flag or "constant") for name in plan.left_out]
     weights = np.ones(frame.height)
@@ -80,7 +80,7 @@ def training_table(frame: pl.DataFrame, columns: Columns, plan: TrainingRequest)
     return TrainingTable(table, rows, counts, notices)
 
 
-def weight_of(plan: TrainingRequest, columns: Columns) -> Feature | None:
+def weight_of(plan: TableRequest, columns: Columns) -> Feature | None:
     if not (name := plan.weight):
         return None
     return Feature(name, "numeric", (), notation_for(columns[name], plan.columns[name]))
@@ -89,7 +89,7 @@ def weight_of(plan: TrainingRequest, columns: Columns) -> Feature | None:
 def _target(
     frame: pl.DataFrame,
     columns: Columns,
-    plan: TrainingRequest,
+    plan: TableRequest,
     has_weight: Flags,
     notices: list[Notice],
 ) -> tuple[Target, Floats, Flags]:

@@ -3,9 +3,10 @@
 from sqlalchemy.orm import Session
 
 from service.batches.results import attach as attach_file
+from service.comparisons.result import conclude as conclude_comparison
 from service.models.store import Published, StagedVersion, publish
 
-__all__ = ["attach_file", "publish_version"]
+__all__ = ["attach_file", "conclude_comparison", "publish_version"]
 
 
 def publish_version(

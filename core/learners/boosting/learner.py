@@ -7,12 +7,12 @@ import numpy as np
 from pydantic import Field
 
 from core.arrays import Flags
-from core.data.folds import assign_folds, hold_out
+from core.data.folds import assign_folds
 from core.data.spec import Target
 from core.data.table import Table
 from core.errors import InvalidInput
 from core.evaluate.report import LossPoint, Notice
-from core.evaluate.validation import OwnRows, Unseen, Validation
+from core.evaluate.validation import Validation
 from core.explain.describe import report_of
 from core.growth.binned.bins import BinnedTable
 from core.growth.binned.boosting_state import Settings
@@ -25,7 +25,6 @@ from core.model.document import encode
 from core.model.model import MAX_TREES, Model
 from core.model.tree import MAX_DEPTH
 from core.model.tree_codec import write_tree
-from core.predict.predictor import Predictor
 from core.tasks import Tasks
 
 _CLASS_LOSSES = ("log_loss", "exponential")
@@ -33,7 +32,6 @@ _MOST_LEAVES = 4096
 _LEAST_CURVATURE = 1e-3  # in a leaf
 _CELLS_PER_MEMBER, _MOST_MEMBERS = 20_000, 16
 _CURVE_ROWS = 5_000
-_REPORT_SHARE = 0.2
 # A tenth of the rows chooses when to stop. In a small table that is too noisy, so five folds do.
 _SMALL_TABLE_ROWS, _SMALL_TABLE_FOLDS, _LARGE_TABLE_FOLDS = 10_000, 5, 10
 _FEWEST_ROWS = 10
@@ -116,16 +114,9 @@ class Boosting(Ensemble):
 
     def fit(self, table: Table, validation: Validation, seed: int, tasks: Tasks) -> Trained:
         self.expect_steps(table, validation, tasks)
-        if isinstance(validation, OwnRows):
-            tasks.expect(self.steps(table))
         model, training, stopping = self._run(table, seed, tasks, with_curve=True)
         report = report_of(model)
         unseen = self.unseen_by(validation, model, table, seed, tasks)
-        if isinstance(validation, OwnRows):
-            # These rows choose nothing: the whole method runs again without them.
-            rest, held = hold_out(table, max(_REPORT_SHARE, 1 / len(table)), seed)
-            predictor = Predictor(self.fit_model(rest, seed, tasks))
-            unseen = Unseen(predictor.predict(held.values, tasks.executor), held)
         report.loss_curve = [
             LossPoint(
                 trees=index + 1, training=loss, held_out=stopping[index] if stopping else None

@@ -1,19 +1,20 @@
 """The tree at `min_cp`, on all the rows or on those of one fold."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Flags, Floats, Indexes, Longs, sum_by
+from core.arrays import Flags, Floats, Longs
 from core.data.table import Table
-from core.errors import InvalidInput
 from core.growth.exact.grower import grow
-from core.growth.exact.workspace import Grown, Limits, Problem
-from core.learners.cart.pruning import complexities, prune_nodes, splits_kept
+from core.growth.exact.tables import check_size, leaves_of
+from core.growth.exact.workspace import Limits, Problem
+from core.learners.cart.pruning import complexities, prune, prune_nodes, splits_kept
 from core.learners.cart.scores import NodeScores, score_nodes
 from core.model.model import Decision, Model
-from core.model.tree import MAX_TREE_CELLS, ClassLeaves, Tree, ValueLeaves, node_totals
+from core.model.tree import Tree, node_totals
+from core.predict.predictor import Predictions, Predictor
 
 
 class FullTree(NamedTuple):
@@ -38,48 +39,41 @@ class Grower:
             full = self._grow(np.ones(len(self.table), np.bool_), self.limits, self.root_risk)
             full = _missing_go_with_most_rows(full)
             return full, score_nodes(full.model, full.complexity, self.table)
+        model, complexity, _ = self._grow_fold(fold)
+        return None, score_nodes(model, complexity, self._held(fold), fold)
+
+    def predict(self, fold_and_cp: tuple[int, float]) -> Predictions:
+        """A fold's rows, by its tree pruned at a cp."""
+        fold, cp = fold_and_cp
+        model, complexity, _ = self._grow_fold(fold)
+        pruned = replace(model, trees=(prune(model.trees[0], splits_kept(complexity, cp)),))
+        return Predictor(pruned).predict(self._held(fold).values)
+
+    def _held(self, fold: int) -> Table:
+        return self.table.take(np.flatnonzero(self.fold_of_row == fold))
+
+    def _grow_fold(self, fold: int) -> FullTree:
         training = self.fold_of_row != fold
         # As in rpart, a fold's cp is a share of the whole root risk, scaled to the fold's weight.
         share = self.table.weights[training].sum() / self.table.weights.sum()
         limits = self.limits._replace(min_risk=self.limits.min_risk * share, lazy_surrogates=True)
-        model, complexity, _ = self._grow(training, limits, self.root_risk * share)
-        return None, score_nodes(
-            model, complexity, self.table.take(np.flatnonzero(~training)), fold
-        )
+        return self._grow(training, limits, self.root_risk * share)
 
     def _grow(self, training: Flags, limits: Limits, unit: float) -> FullTree:
         grown, rows = grow(self.problem, limits, training)
         complexity = complexities(grown.nodes.right, grown.risk, unit)
         is_split = splits_kept(complexity, self.min_cp)
         nodes, node_kept, rule_kept = prune_nodes(grown.nodes, is_split)
-        self._check_size(len(nodes.right))
+        check_size(self.table, len(nodes.right), "Raise min_cp or min_leaf.", "/learner/min_cp")
         is_leaf = node_kept & ~is_split
         tree = Tree(
             nodes,
-            self._leaves(grown, is_leaf, rows),
-            None if (self.table.weights == 1).all() else grown.rows[is_leaf].astype(np.float64),
+            *leaves_of(self.table, grown, is_leaf, rows),
             grown.gain[rule_kept],
             grown.agreement[rule_kept],
         )
         model = Model("cart", self.table.features, self.table.target, (tree,), self.decision)
         return FullTree(model, (complexity * is_split)[node_kept], grown.risk[node_kept])
-
-    def _leaves(self, grown: Grown, is_leaf: Flags, rows: Indexes) -> ValueLeaves | ClassLeaves:
-        classes, sizes = len(self.table.target.classes), grown.rows[is_leaf]
-        if not classes:
-            return ValueLeaves(grown.weight[is_leaf], grown.mean[is_leaf])
-        first_cell = np.repeat(np.arange(len(sizes)) * classes, sizes)
-        cell = first_cell + self.table.outcomes[rows].astype(np.int64)
-        counts = sum_by(cell, self.table.weights[rows], len(sizes) * classes)
-        return ClassLeaves.from_counts(counts.reshape(-1, classes))
-
-    def _check_size(self, nodes: int) -> None:
-        if nodes * max(len(self.table.target.classes), 1) > MAX_TREE_CELLS:
-            raise InvalidInput(
-                f"The tree has {nodes:,} nodes, and nodes times classes may be at most "
-                f"{MAX_TREE_CELLS:,}. Raise min_cp or min_leaf.",
-                "/learner/min_cp",
-            )
 
 
 def _missing_go_with_most_rows(full: FullTree) -> FullTree:

@@ -1,5 +1,7 @@
 """CART: grow a large tree, and keep the subtree that cross-validation prefers."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from core.arrays import Floats, Longs, sum_by
@@ -7,9 +9,9 @@ from core.data.folds import assign_folds, check_fold_count
 from core.data.table import Table
 from core.errors import InvalidInput
 from core.evaluate.metrics import spread
-from core.evaluate.validation import Folds, TestRows, Validation
+from core.evaluate.validation import Folds, TestRows, Unseen, Validation
 from core.growth import criteria
-from core.growth.exact.sorted_rows import sort_column
+from core.growth.exact.tables import sorted_features
 from core.growth.exact.workspace import Limits, Problem
 from core.learners.base import Trained
 from core.learners.cart.growing import FullTree, Grower
@@ -59,16 +61,24 @@ class Cart(CartParameters):
             unseen,
             validation.method if validation else "none",
         )
-        if self.prune not in ("min", "one_se"):
-            row = len(cps) - 1 if isinstance(self.prune, str) else sequence.row_at(self.prune)
-            return sequence.publish(row, sequence.to_bytes())
-        cp_by_fold = None
-        if isinstance(validation, Folds):
+        if self.prune in ("min", "one_se"):
+            row = self._choose(sequence.table.cv_error, sequence.table.cv_se)
             # No fold is scored at a size that it helped to choose.
-            chosen = [self._choose(*errors.without(fold)) for fold in range(fold_count)]
-            cp_by_fold = fold_cps(cps)[chosen]
-        row = self._choose(sequence.table.cv_error, sequence.table.cv_se)
-        return sequence.publish(row, sequence.to_bytes(), cp_by_fold)
+            rows = [self._choose(*errors.without(fold)) for fold in range(fold_count)]
+        else:
+            row = len(cps) - 1 if isinstance(self.prune, str) else sequence.row_at(self.prune)
+            rows = [row] * fold_count
+        cp_by_fold = fold_cps(cps)[rows] if isinstance(validation, Folds) else None
+        trained = sequence.publish(row, sequence.to_bytes(), cp_by_fold)
+
+        def single_predictions() -> Unseen:
+            if isinstance(validation, Folds):
+                at_cps = [*enumerate(fold_cps(cps)[rows])]
+                return validation.joined([*tasks.map(Grower.predict, grower, at_cps)], table)
+            assert isinstance(validation, TestRows)
+            return validation.predicted_by(trained.model, tasks.executor)
+
+        return replace(trained, unseen=single_predictions if validation else None)
 
     def _folds(self, table: Table, validation: Validation, seed: int) -> Longs:
         if isinstance(validation, Folds):
@@ -96,15 +106,9 @@ class Cart(CartParameters):
                 "Check the target, the weights and the costs.",
                 "/target",
             )
-        order = np.empty(table.values.shape, np.uint32)
-        for feature, column in enumerate(tasks.map(sort_column, table.values, range(len(order)))):
-            order[feature] = column
-        level_counts = [len(f.levels) * (f.kind == "categorical") for f in table.features]
         class_weights, costs = decision.class_weights, decision.costs
         problem = Problem(
-            table.values,
-            order,
-            np.array(level_counts, np.int32),
+            *sorted_features(table, tasks),
             table.outcomes,
             table.weights,
             _CRITERIA.get(str(self.criterion), criteria.SQUARES),

@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 PUBLISHED_IDS = {
     "health": "check_live check_ready",
     "datasets": "upload_dataset list_datasets get_dataset delete_dataset list_rows",
-    "jobs": "submit_job list_jobs get_job follow_job cancel_job download_job_result "
+    "jobs": "submit_job submit_comparison list_jobs get_job follow_job cancel_job download_job_result "
     "delete_job_result",
     "models": "list_models get_model delete_model list_versions import_model prune_model "
     "set_alias delete_alias list_alias_moves get_document get_document_schema get_tree "

@@ -1,0 +1,1 @@
+"""Several learners or feature sets on the same folds, as one job."""

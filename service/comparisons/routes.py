@@ -1,0 +1,18 @@
+"""The HTTP call for comparisons."""
+
+from fastapi import APIRouter
+
+from service.bodies import JsonRoute
+from service.comparisons.plan import resolve
+from service.comparisons.request import ComparisonRequest
+from service.jobs.schemas import Job
+from service.jobs.submission import SubmissionDep
+from service.records import JobKind
+
+router = APIRouter(prefix="/v1/comparisons", tags=["jobs"], route_class=JsonRoute)
+
+
+@router.post("", status_code=202)
+async def submit_comparison(request: ComparisonRequest, submission: SubmissionDep) -> Job:
+    """Rank several learners or feature sets on the same folds, as a job."""
+    return await submission.submit(JobKind.COMPARISON, request, resolve)

@@ -1,0 +1,57 @@
+"""What every call that starts a job shares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Header, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from sqlalchemy.orm import Session
+
+from service.dependencies import DatabaseDep
+from service.jobs import store
+from service.jobs.schemas import Job
+from service.jobs.watcher import JobWatcher
+from service.records import JobKind
+
+
+async def _watcher(request: Request) -> JobWatcher:
+    watcher: JobWatcher = request.app.state.watcher
+    return watcher
+
+
+WatcherDep = Annotated[JobWatcher, Depends(_watcher)]
+Wait = Annotated[
+    float,
+    Query(ge=0, le=600, description="Hold the reply until the job ends, at most so many seconds."),
+]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        pattern=r"^[ -~]{1,255}$",
+        description="A retry with the same key and body gives the first job again.",
+    ),
+]
+
+
+@dataclass
+class Submission:
+    response: Response
+    database: DatabaseDep
+    watcher: WatcherDep
+    wait: Wait = 0
+    key: IdempotencyKey = None
+
+    async def submit(
+        self,
+        kind: JobKind,
+        request: store.Request,
+        resolve: Callable[[Session, store.Request], store.Request],
+    ) -> Job:
+        job = await run_in_threadpool(store.submit, self.database, kind, request, resolve, self.key)
+        self.response.headers["Location"] = f"/v1/jobs/{job.id}"
+        return await self.watcher.wait(Job.of(job), self.wait)
+
+
+SubmissionDep = Annotated[Submission, Depends()]
