@@ -36,7 +36,7 @@ class Workload:
         self.rows = {"rows": _table(8).to_dicts()}
         self.replies: Counter[int | str] = Counter()
         self.answers: set[tuple[str, int, str]] = set()  # model, version, predictions
-        self.call("POST", "/v1/datasets?name=table", content=_table(20_000).write_csv())
+        self.call("POST", "/v1/datasets?name=table", content=_table(100_000).write_csv())
         self.hashes, self.predictions = [], {}
         for number in range(len(LEARNERS)):
             job = self.finished(self.submit(number, "calm"))
