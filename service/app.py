@@ -6,9 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
+from anyio import CapacityLimiter
 from fastapi import FastAPI
 
 from service import health, problems
+from service.access import routes as keys
+from service.access.keyring import Keyring
 from service.batches import routes as batches
 from service.comparisons import routes as comparisons
 from service.database import Database
@@ -20,6 +23,7 @@ from service.models import routes as model_routes
 from service.models import typed_api
 from service.models import views as model_views
 from service.models.cache import ModelCache
+from service.monitoring import routes as monitoring
 from service.openapi.document import ERRORS, TAGS, DescribedApp
 from service.openapi.page import add_docs_page
 from service.predictions import routes as prediction_routes
@@ -39,14 +43,19 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.settings = settings
     app.state.database = Database(settings.database_url)
+    app.state.keyring = Keyring(app.state.database, settings.admin_key)
+    app.state.stopping = False
     app.state.models = ModelCache(app.state.database, settings.model_cache_bytes)
     app.state.watcher = JobWatcher(app.state.database, app.state.models.forget)
     # Shared, so that large batches at the same time take no more threads than one does.
     app.state.executor = ThreadPoolExecutor(settings.threads, "scoring")
+    app.state.imports = CapacityLimiter(settings.max_imports)
     problems.add_handlers(app)
     add_docs_page(app)
     for router in (
         health.router,
+        monitoring.router,
+        keys.router,
         datasets.router,
         jobs.router,
         comparisons.router,
@@ -63,8 +72,11 @@ def create_app(settings: Settings) -> FastAPI:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    following = asyncio.create_task(app.state.models.follow_changes())
+    copies = app.state.models, app.state.keyring
+    following = [asyncio.create_task(copy.follow_changes()) for copy in copies]
+    await app.state.keyring.catch_up(patience=30)
     yield
-    following.cancel()
+    for task in following:
+        task.cancel()
     app.state.executor.shutdown(cancel_futures=True)
     app.state.database.close()

@@ -2,15 +2,34 @@
 
 from core.errors import InvalidInput
 
-__all__ = ["Conflict", "InvalidInput", "NotFound", "Refusal", "TooLarge", "Unavailable"]
+__all__ = [
+    "Conflict",
+    "Forbidden",
+    "InvalidInput",
+    "NotFound",
+    "Refusal",
+    "TooLarge",
+    "TooMany",
+    "Unauthorized",
+    "Unavailable",
+]
 
 
 class Refusal(Exception):
     status: int
+    retry_seconds: int | None = None
 
     def __init__(self, detail: str) -> None:
         super().__init__(detail)
         self.detail = detail
+
+
+class Unauthorized(Refusal):
+    status = 401
+
+
+class Forbidden(Refusal):
+    status = 403
 
 
 class NotFound(Refusal):
@@ -23,6 +42,11 @@ class Conflict(Refusal):
 
 class TooLarge(Refusal):
     status = 413
+
+
+class TooMany(Refusal):
+    status = 429
+    retry_seconds = 10
 
 
 class Unavailable(Refusal):

@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import BaseModel
-from sqlalchemy import select
 
+from service import schema
 from service.dependencies import DatabaseDep
-from service.records import ModelRecord
+from service.errors import Unavailable
 
 router = APIRouter(prefix="/health", tags=["health"])
 
@@ -23,8 +23,12 @@ async def check_live() -> Health:
 
 
 @router.get("/ready")
-def check_ready(database: DatabaseDep) -> Health:
-    """Answer 200 if the database can be read, and 503 if not."""
-    with database.read() as session:
-        session.execute(select(ModelRecord.name).limit(1))
+def check_ready(request: Request, database: DatabaseDep) -> Health:
+    """Answer 200 if this process should be sent requests, and 503 with the reason if not."""
+    if request.app.state.stopping:
+        raise Unavailable("The server is shutting down.")
+    if not schema.is_migrated(database):
+        raise Unavailable("The database's tables are missing or old; run `treeserve migrate`.")
+    if not request.app.state.keyring.is_loaded:
+        raise Unavailable("The API keys have not been read from the database yet.")
     return Health()

@@ -14,6 +14,8 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+from service.monitoring.logs import JsonFormatter
+
 Process = subprocess.Popen[bytes]
 
 STOP_SECONDS = 10
@@ -23,7 +25,10 @@ log = logging.getLogger(__name__)
 
 
 def configure_logging() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s [%(process)d] %(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(JsonFormatter())
+    logging.basicConfig(handlers=[handler])
+    logging.captureWarnings(True)
     logging.getLogger("service").setLevel(logging.INFO)
 
 

@@ -14,6 +14,7 @@ from sqlalchemy import (
     Index,
     Integer,
     MetaData,
+    text,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
@@ -164,3 +165,21 @@ class AliasMoveRecord(Record):
     version: Mapped[int | None]
     previous: Mapped[int | None]
     moved_at: Mapped[Timestamp]
+
+
+_UNREVOKED = text("revoked_at IS NULL")
+
+
+class KeyRecord(Record):
+    __tablename__ = "api_keys"
+    __table_args__ = (
+        Index(None, "name", unique=True, sqlite_where=_UNREVOKED, postgresql_where=_UNREVOKED),
+    )
+
+    number: Mapped[Serial]
+    id: Mapped[PublicId]
+    name: Mapped[str]
+    role: Mapped[str]
+    sha256: Mapped[str]
+    created_at: Mapped[Timestamp]
+    revoked_at: Mapped[datetime | None]

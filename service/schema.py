@@ -1,7 +1,11 @@
 """Brings a database's tables up to date."""
 
+from functools import cache
+
 from alembic import command
 from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import func, select
 
 from service.database import Database
@@ -14,6 +18,24 @@ def migrate(database: Database) -> None:
     with database.write() as session:
         if not database.is_sqlite:
             session.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-        config = Config(attributes={"connection": session.connection()})
-        config.set_main_option("script_location", "migrations:.")
+        config = _config()
+        config.attributes["connection"] = session.connection()
         command.upgrade(config, "head")
+
+
+def is_migrated(database: Database) -> bool:
+    """Revisions are numbered. A later one passes, so old replicas serve on during an upgrade."""
+    with database.read() as session:
+        revision = MigrationContext.configure(session.connection()).get_current_revision()
+    return revision is not None and revision >= _newest_revision()
+
+
+@cache
+def _newest_revision() -> str:
+    return ScriptDirectory.from_config(_config()).get_heads()[0]
+
+
+def _config() -> Config:
+    config = Config()
+    config.set_main_option("script_location", "migrations:.")
+    return config

@@ -1,4 +1,4 @@
-"""Blobs, datasets, jobs, models, versions and aliases."""
+"""Blobs, datasets, jobs, models, versions, aliases and keys."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,7 @@ down_revision = None
 
 WIDE_KEY = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 TIME = sa.DateTime(timezone=True)
+UNREVOKED = sa.text("revoked_at IS NULL")
 
 
 def upgrade() -> None:
@@ -100,4 +101,21 @@ def upgrade() -> None:
         sa.Column("previous", sa.Integer),
         sa.Column("moved_at", TIME, nullable=False),
         sa.Index("ix_alias_moves_model", "model", "alias", "number"),
+    )
+    op.create_table(
+        "api_keys",
+        sa.Column("number", WIDE_KEY, primary_key=True),
+        sa.Column("id", sa.String, nullable=False, unique=True),
+        sa.Column("name", sa.String, nullable=False),
+        sa.Column("role", sa.String, nullable=False),
+        sa.Column("sha256", sa.String, nullable=False),
+        sa.Column("created_at", TIME, nullable=False),
+        sa.Column("revoked_at", TIME),
+        sa.Index(
+            "ix_api_keys_name",
+            "name",
+            unique=True,
+            sqlite_where=UNREVOKED,
+            postgresql_where=UNREVOKED,
+        ),
     )

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter
 
+from service.access.dependencies import RoleDep
 from service.bodies import JsonRoute
 from service.comparisons.plan import resolve
 from service.comparisons.request import ComparisonRequest
@@ -13,6 +14,9 @@ router = APIRouter(prefix="/v1/comparisons", tags=["jobs"], route_class=JsonRout
 
 
 @router.post("", status_code=202)
-async def submit_comparison(request: ComparisonRequest, submission: SubmissionDep) -> Job:
+async def submit_comparison(
+    request: ComparisonRequest, submission: SubmissionDep, role: RoleDep
+) -> Job:
     """Rank several learners or feature sets on the same folds, as a job."""
+    role.check_release(request.release)
     return await submission.submit(JobKind.COMPARISON, request, resolve)

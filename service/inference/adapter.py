@@ -17,6 +17,7 @@ from service.negotiation import JSON
 from service.predictions import replies
 from service.predictions.scoring import ScoreOptions, check_count, row_limit
 from service.tables.cells import listed, shown
+from service.visits import note_model, note_scored
 
 
 def metadata(loaded: LoadedVersion, versions: list[int]) -> ModelMetadata:
@@ -38,6 +39,7 @@ def metadata(loaded: LoadedVersion, versions: list[int]) -> ModelMetadata:
 def inference(
     loaded: LoadedVersion, text: bytes, binary: bytes, options: ScoreOptions, executor: Executor
 ) -> bytes:
+    note_model(loaded.name)
     request, predictor = parse_request(text), loaded.predictor
     count = request.inputs[0].shape[0]
     check_count(count, row_limit(loaded, replies.most_rows(loaded, JSON, False)))
@@ -48,6 +50,7 @@ def inference(
         strict=options.strict,
     )
     predictions = predictor.predict(values, executor)
+    note_scored(count, [notice.code for notice in notices])
     # A parameter may hold only text, a number or a boolean.
     warnings = {"warnings": json.dumps([notice.model_dump() for notice in notices])}
     reply = {

@@ -14,6 +14,8 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
     status: {"model": InferenceError, "description": description}
     for status, description in {
         400: "The request needs correcting.",
+        401: "The API key is missing, unknown or revoked.",
+        403: "The caller may not make this call.",
         404: "There is no such model or version.",
         413: "The request is too large.",
         503: "The database is unavailable.",

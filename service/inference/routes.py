@@ -97,9 +97,9 @@ async def check_server_live() -> ServerLive:
 
 
 @router.get("/health/ready")
-def check_server_ready(database: DatabaseDep) -> ServerReady:
-    """Answer 200 if the database can be read, and 503 if not."""
-    health.check_ready(database)
+def check_server_ready(request: Request, database: DatabaseDep) -> ServerReady:
+    """Answer 200 if this process should be sent requests, and 503 with the reason if not."""
+    health.check_ready(request, database)
     return ServerReady(live=True, ready=True)
 
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends
 from fastapi.sse import EventSourceResponse
 from sqlalchemy import select
 
+from service.access.dependencies import RoleDep
 from service.bodies import JsonRoute
 from service.dependencies import DatabaseDep
 from service.jobs import store
@@ -29,8 +30,9 @@ JobDep = Annotated[Job, Depends(_job)]
 
 
 @router.post("", status_code=202)
-async def submit_job(request: TrainingRequest, submission: SubmissionDep) -> Job:
+async def submit_job(request: TrainingRequest, submission: SubmissionDep, role: RoleDep) -> Job:
     """Train a new version of a model."""
+    role.check_release(request.release)
     return await submission.submit(JobKind.TRAINING, request, resolve)
 
 

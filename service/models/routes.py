@@ -1,13 +1,16 @@
 """Routes that list, make, release and delete versions."""
 
 from collections.abc import AsyncIterator
+from tempfile import TemporaryFile
 from typing import Annotated
 
+from anyio.to_thread import run_sync
 from fastapi import APIRouter, Depends, Query, Request, Response
-from fastapi.concurrency import run_in_threadpool
 
 from core.model.document import MAX_DOCUMENT_BYTES
-from service.bodies import JsonRoute, read_body
+from service.access.dependencies import RoleDep
+from service.access.roles import Role
+from service.bodies import JsonRoute, save_body
 from service.dependencies import DatabaseDep
 from service.models import catalog, store, versions
 from service.models.cache import CacheDep
@@ -52,10 +55,13 @@ def list_models(database: DatabaseDep, page: PageDep) -> Page[ModelSummary]:
 
 
 @router.get("/{ref}")
-def get_model(ref: RefDep, database: DatabaseDep) -> VersionView:
-    """Describe a version, with its report."""
+def get_model(ref: RefDep, database: DatabaseDep, role: RoleDep) -> VersionView:
+    """Describe a version. Its request and report are null to a key with the role predict."""
     with database.read() as session:
-        return catalog.describe(session, ref)
+        version = catalog.describe(session, ref)
+    if role.covers(Role.TRAIN):
+        return version
+    return version.model_copy(update={"request": None, "report": None})
 
 
 @router.delete("/{ref}", status_code=204, dependencies=_CHANGES)
@@ -88,19 +94,30 @@ async def import_model(
     request: Request,
     response: Response,
     database: DatabaseDep,
+    role: RoleDep,
     release: Annotated[bool, Query(description="Move `live` to the new version.")] = False,
 ) -> VersionView:
     """Validate a model document and store it as a new version."""
-    document = await read_body(request, MAX_DOCUMENT_BYTES)
-    version = await run_in_threadpool(versions.import_document, database, name, document, release)
+    role.check_release(release)
+    with TemporaryFile() as document:  # it waits its turn on disk
+        await save_body(request, MAX_DOCUMENT_BYTES, document)
+        version = await run_sync(
+            versions.import_document,
+            database,
+            name,
+            document,
+            release,
+            limiter=request.app.state.imports,
+        )
     return _created(version, response)
 
 
 @router.post("/{ref}/prune", status_code=201, dependencies=_CHANGES)
 def prune_model(
-    ref: RefDep, body: PruneRequest, response: Response, database: DatabaseDep
+    ref: RefDep, body: PruneRequest, response: Response, database: DatabaseDep, role: RoleDep
 ) -> VersionView:
     """Prune a CART tree at another cp, as a new version, without growing it again."""
+    role.check_release(body.release)
     return _created(versions.prune(database, ref, body), response)
 
 

@@ -40,9 +40,9 @@ class VersionView(VersionSummary):
     features: list[FeatureView]
     request: dict[str, Any] | None = Field(
         description="The job that makes this version, with every default filled in. "
-        "Null for an import."
+        "Null for an import, and to a key with the role predict."
     )
-    report: Report
+    report: Report | None = Field(description="Null to a key with the role predict.")
 
 
 class AliasView(BaseModel):

@@ -13,6 +13,7 @@ from service import problems
 from service.models.cache import LoadedDep
 from service.models.loaded import LoadedVersion
 from service.negotiation import JSON
+from service.openapi.document import SECURITY_SCHEMES
 
 router = APIRouter(prefix="/v1/models", tags=["models"])
 
@@ -38,6 +39,7 @@ def typed_api(loaded: LoadedVersion) -> Schema:
         "operationId": "predict",
         "tags": ["predictions"],
         "summary": "Score rows",
+        "security": [{"bearer": ["predict"]}],
         "requestBody": {"required": True, "content": request},
         "responses": {
             "200": {"description": "A prediction for each row, in order.", "content": reply},
@@ -65,7 +67,7 @@ def typed_api(loaded: LoadedVersion) -> Schema:
         "openapi": "3.1.0",
         "info": {"title": loaded.name, "version": str(loaded.version)},
         "paths": {f"/v1/models/{loaded.name}@{loaded.version}/predict": {"post": operation}},
-        "components": {"schemas": schemas | shared["$defs"]},
+        "components": {"schemas": schemas | shared["$defs"], "securitySchemes": SECURITY_SCHEMES},
     }
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from service import problems
+from service.access.roles import role_for
 from service.negotiation import JSON
 
 TAGS = [
@@ -16,8 +17,17 @@ TAGS = [
     },
     {"name": "predictions", "description": "Rows or whole tables, scored by a version."},
     {"name": "inference", "description": "The Open Inference Protocol (KServe V2)."},
-    {"name": "health", "description": "Probes for whatever supervises the service."},
+    {"name": "keys", "description": "API keys and their roles."},
+    {"name": "health", "description": "Probes and metrics for whatever supervises the service."},
 ]
+
+SECURITY_SCHEMES = {
+    "bearer": {
+        "type": "http",
+        "scheme": "bearer",
+        "description": "An API key. On loopback, none is needed until the first is made.",
+    }
+}
 
 ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": problems.Problem, "description": "The request needs correcting."},
@@ -30,8 +40,11 @@ class DescribedApp(FastAPI):
         """FastAPI gives errors their route's media type, but ours are always problem details."""
         schema = super().openapi()
         content = {problems.MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-        for operations in schema["paths"].values():
-            for operation in operations.values():
+        schema["components"]["securitySchemes"] = SECURITY_SCHEMES
+        for path, operations in schema["paths"].items():
+            for method, operation in operations.items():
+                role = role_for(method.upper(), path)
+                operation["security"] = [{"bearer": [role.value]}] if role else []
                 for status in ERRORS:
                     operation["responses"][status]["content"] = content
                 _name_body(operation, schema["components"]["schemas"])

@@ -16,6 +16,7 @@ from service.tables.encoding import Encoded, Encoder
 from service.tables.notation import Hints
 from service.tables.reading import ReadOptions, Records, as_written, read_rows
 from service.tables.totals import totals_notice
+from service.visits import note_model, note_scored
 
 MAX_BODY_BYTES = 512 * 2**20
 MAX_VALUES = 100_000_000  # rows times features, which a small body can make huge by leaving out
@@ -66,12 +67,14 @@ def score(
     executor: Executor,
 ) -> Scored:
     """`most_rows` is as many as the reply can hold."""
+    note_model(loaded.name)
     predictor = loaded.predictor
     most_rows = row_limit(loaded, most_rows)
     if options.keep:
         check_names(options.keep, output_names(predictor.target, options.interval is not None))
     (values, warnings), kept = _encode(loaded.encoder, body, reading, options, most_rows)
     predictions = predictor.predict(values, executor, options.interval)
+    note_scored(len(predictions.outcomes), [warning.code for warning in warnings])
     return Scored(loaded, predictions, warnings, kept)
 
 

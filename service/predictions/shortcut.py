@@ -17,6 +17,7 @@ from service.negotiation import JSON
 from service.predictions.answer import answer
 from service.predictions.scoring import ScoreOptions
 from service.tables.reading import ReadOptions
+from service.visits import current_visit
 
 _PATH = re.compile(r"/v1/models/([^/@]+)(?:@([^/]+))?/predict")
 _ACCEPTS_JSON = (b"*/*", JSON.encode())
@@ -56,7 +57,7 @@ class PredictionShortcut:
 def _is_plain_post(scope: Scope) -> bool:
     if scope["type"] != "http" or scope["method"] != "POST" or scope["query_string"]:
         return False
-    headers = dict(scope["headers"])
+    headers = current_visit.get().headers
     return (
         0 < int(headers.get(b"content-length", 0)) <= _MOST_BYTES
         and headers.get(b"accept", b"*/*") in _ACCEPTS_JSON

@@ -28,8 +28,8 @@ def refusal(result):
     return line
 
 
-def test_a_host_other_than_loopback_is_refused(treeserve):
-    assert "loopback" in refusal(treeserve("serve", "--host", "0.0.0.0", "--port", "0"))
+def test_a_host_that_is_no_address_is_refused(treeserve):
+    assert "IP address" in refusal(treeserve("serve", "--host", "no address", "--port", "0"))
 
 
 def test_a_port_in_use_is_named(treeserve):

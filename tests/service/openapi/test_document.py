@@ -5,7 +5,8 @@ from jsonschema import Draft202012Validator
 
 # Generated clients name their functions after these, so a rename breaks callers.
 PUBLISHED_IDS = {
-    "health": "check_live check_ready",
+    "health": "check_live check_ready get_metrics",
+    "keys": "create_key list_keys revoke_key",
     "datasets": "upload_dataset list_datasets get_dataset delete_dataset list_rows",
     "jobs": "submit_job submit_comparison list_jobs get_job follow_job cancel_job download_job_result "
     "delete_job_result",

@@ -1,0 +1,1 @@
+"""Who may call what: API keys, roles, and the gate that every request passes."""

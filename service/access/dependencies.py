@@ -1,0 +1,24 @@
+"""What routes may ask about access."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from service.access.keyring import Keyring
+from service.access.roles import Role
+from service.visits import current_visit
+
+
+async def _keyring(request: Request) -> Keyring:
+    keyring: Keyring = request.app.state.keyring
+    return keyring
+
+
+async def _role() -> Role:
+    role = current_visit.get().role
+    assert role, "a public route has no caller's role"
+    return role
+
+
+KeyringDep = Annotated[Keyring, Depends(_keyring)]
+RoleDep = Annotated[Role, Depends(_role)]
