@@ -16,7 +16,7 @@ from core.evaluate.report import ClassificationMetrics, MetricName, Metrics
 from core.evaluate.validation import Folds, TestRows, Unseen
 from core.learners.base import Learner
 from core.predict.predictor import Predictor
-from core.tasks import Tasks
+from core.tasks import InPlace, Tasks
 
 _HIGHER_IS_BETTER = ("auc", "r2")
 _MOST_CLASSES_IN_A_MATRIX = 30
@@ -34,6 +34,32 @@ class _Outcome(NamedTuple):
     scorer: Scorer
     unseen: Floats  # the predictions, kept only where they are compared
     seen: Floats
+
+
+class _Contest(NamedTuple):
+    table: Table
+    candidates: Sequence[Candidate]
+    validation: Folds | TestRows
+    metric: MetricName
+    paired: set[int]
+    seed: int
+
+    def outcomes(self, tasks: Tasks) -> list[_Outcome]:
+        """On a cluster, a candidate that has neither folds nor trees to spread is one task."""
+        found = {}
+        if tasks.cluster and isinstance(self.validation, TestRows):
+            whole = [
+                at for at, each in enumerate(self.candidates) if not each.learner.spreads_itself
+            ]
+            for at, outcome in zip(whole, tasks.map(_Contest.run, self, whole), strict=True):
+                found[at] = outcome
+                tasks.advance(self.candidates[at].learner.steps(self.table))
+        return [found.get(at) or self.run(at, tasks) for at in range(len(self.candidates))]
+
+    def run(self, at: int, tasks: Tasks | None = None) -> _Outcome:
+        table, candidates, validation, metric, paired, seed = self
+        tasks = tasks or Tasks(InPlace())
+        return _run(candidates[at], table, validation, metric, at in paired, seed, tasks)
 
 
 def compare(
@@ -56,10 +82,7 @@ def compare(
     for at, (_, learner, _) in enumerate(candidates):
         refits = validation.count + (at in paired) if isinstance(validation, Folds) else 1
         tasks.expect(refits * learner.steps(table))
-    outcomes = [
-        _run(candidate, table, validation, metric, at in paired, seed, tasks)
-        for at, candidate in enumerate(candidates)
-    ]
+    outcomes = _Contest(table, candidates, validation, metric, paired, seed).outcomes(tasks)
 
     scorers, sign = [each.scorer for each in outcomes], -1 if metric in _HIGHER_IS_BETTER else 1
     estimates, draws, rows = resample(scorers, len(table.target.classes), bootstrap, seed, tasks)

@@ -73,7 +73,8 @@ async def _invalid_request(_: Request, error: RequestValidationError) -> Respons
 
 
 async def _refusal(_: Request, error: Refusal) -> Response:
-    return problem(error.status, error.detail)
+    headers = {"Retry-After": str(error.retry_seconds)} if error.retry_seconds else None
+    return problem(error.status, error.detail, headers=headers)
 
 
 async def _unroutable(request: Request, error: HTTPException) -> Response:

@@ -8,12 +8,11 @@ import re
 import signal
 import traceback
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from multiprocessing.connection import Connection, Pipe
-from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from service import processes
+from service import memory, processes
 from service.datasets.intake import take_in
 from service.datasets.parts import Part, write_parts
 from service.errors import InvalidInput, Refusal, TooLarge, Unavailable
@@ -63,8 +62,7 @@ def parse(
 
 
 def run_child(connection: int, upload: int, stored: int) -> None:
-    with suppress(OSError):  # asks Linux to end this process first when memory runs out
-        Path("/proc/self/oom_score_adj").write_text("1000")
+    memory.be_killed_first()
     parent = Connection(connection)
     outcome: Parsed | Exception
     try:

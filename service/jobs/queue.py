@@ -7,7 +7,7 @@ is guarded by the attempt that it claimed, so a worker that has lost the job cha
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 from sqlalchemy import ColumnElement, and_, func, select, update
@@ -18,6 +18,8 @@ from service.database import Database
 from service.records import JobRecord, JobState, Json
 
 MAX_ATTEMPTS = 3
+
+ErrorCode = Literal["invalid_input", "crashed", "timed_out", "out_of_memory", "cluster_failed"]
 
 Finish = Callable[[Session, str], BaseModel]
 """Given the job's id, stores what the job made and returns its result."""
@@ -82,8 +84,10 @@ class Queue:
                 job.result = finish(session, claim.job_id).model_dump(mode="json")
             return job is not None
 
-    def fail(self, claim: Claim, detail: str, pointer: str) -> bool:
-        error = {"code": "invalid_input", "detail": detail, "pointer": pointer}
+    def fail(
+        self, claim: Claim, detail: str, pointer: str, code: ErrorCode = "invalid_input"
+    ) -> bool:
+        error = {"code": code, "detail": detail, "pointer": pointer}
         return self._update(_held(claim), ended(JobState.FAILED) | {"error": error})
 
     def crash(self, claim: Claim, cause: str) -> bool:
@@ -91,7 +95,7 @@ class Queue:
         return self._update(_held(claim), _after_crash(claim.attempt, cause))
 
     def hand_back(self, claim: Claim) -> bool:
-        """Queue the job again without using an attempt. Its child must be dead by now."""
+        """Queue the job again without using an attempt. Its child must have left it by now."""
         return self._update(_held(claim), _QUEUED_AGAIN | {"attempts": claim.attempt - 1})
 
     def recover_expired(self) -> list[str]:
@@ -117,11 +121,14 @@ class Queue:
     def _write(self) -> Iterator[Session]:
         with self._database.write() as session:
             if not self._database.is_sqlite:
-                # A worker that freezes in mid-transaction must not keep its row locked.
-                setting = "idle_in_transaction_session_timeout"
-                milliseconds = str(round(self._lease_seconds * 1000))
-                session.execute(select(func.set_config(setting, milliseconds, True)))
+                limit_idleness(session, self._lease_seconds)
             yield session
+
+
+def limit_idleness(session: Session, seconds: float) -> None:
+    """On PostgreSQL, a process that freezes in mid-transaction must not keep its locks."""
+    setting = "idle_in_transaction_session_timeout"
+    session.execute(select(func.set_config(setting, str(round(seconds * 1000)), True)))
 
 
 def ended(state: JobState) -> dict[str, Any]:
@@ -144,8 +151,5 @@ def _held(claim: Claim) -> ColumnElement[bool]:
 def _after_crash(attempt: int, cause: str) -> dict[str, Any]:
     if attempt < MAX_ATTEMPTS:
         return _QUEUED_AGAIN
-    detail = (
-        f"The job crashed {MAX_ATTEMPTS} times; the last time, {cause}. "
-        "See the worker's log, and whether the machine ran out of memory."
-    )
+    detail = f"The job crashed {MAX_ATTEMPTS} times; the last time, {cause}. See the worker's log."
     return ended(JobState.FAILED) | {"error": {"code": "crashed", "detail": detail}}

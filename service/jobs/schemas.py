@@ -1,12 +1,13 @@
 """A job as callers see it."""
 
 from datetime import datetime
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import BaseModel, Field
 
 from service.batches.schemas import BatchResult
 from service.comparisons.result import ComparisonResult
+from service.jobs.queue import ErrorCode
 from service.models.store import Published
 from service.records import JobKind, JobRecord, JobState, Json
 
@@ -21,7 +22,7 @@ class Progress(BaseModel):
 
 
 class JobError(BaseModel):
-    code: Literal["invalid_input", "crashed"]
+    code: ErrorCode
     detail: str
     pointer: str = Field(default="", description="The field of the request that is at fault.")
 

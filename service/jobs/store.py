@@ -7,18 +7,20 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from pydantic import BaseModel
-from sqlalchemy import select, update
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from core.errors import InvalidInput
 from service.database import Database
-from service.errors import Conflict, NotFound
-from service.jobs.queue import ended
+from service.errors import Conflict, NotFound, TooMany
+from service.jobs.queue import ended, limit_idleness
 from service.names import is_name
 from service.records import JobKind, JobRecord, JobState
 
 Request = TypeVar("Request", bound=BaseModel)
+
+_SUBMISSION_LOCK = int.from_bytes(b"treejob")
+_LOCK_SECONDS = 5
 
 
 def submit(
@@ -27,6 +29,7 @@ def submit(
     request: Request,
     resolve: Callable[[Session, Request], Request],
     idempotency_key: str | None,
+    max_queued: int,
 ) -> JobRecord:
     """Queue the request as `resolve` checks and completes it, unless its key already has a job."""
     sent = json.dumps([kind, request.model_dump(mode="json")], sort_keys=True)
@@ -38,14 +41,19 @@ def submit(
     job = JobRecord(
         kind=kind, request=resolved, idempotency_key=idempotency_key, fingerprint=fingerprint
     )
-    try:
-        with database.write() as session:
-            session.add(job)
-    except IntegrityError:  # the same key arrived twice at once
-        with database.read() as session:
-            if earlier := _earlier(session, idempotency_key, fingerprint):
-                return earlier
-        raise
+    with database.write() as session:
+        if not database.is_sqlite:  # one at a time, as on SQLite, so that both checks hold
+            limit_idleness(session, _LOCK_SECONDS)
+            session.execute(select(func.pg_advisory_xact_lock(_SUBMISSION_LOCK)))
+        if earlier := _earlier(session, idempotency_key, fingerprint):
+            return earlier
+        queued = select(func.count()).where(JobRecord.state == JobState.QUEUED)
+        if session.execute(queued).scalar_one() >= max_queued:
+            raise TooMany(
+                f"The queue is full: it holds {max_queued:,} jobs (TREESERVE_MAX_QUEUED_JOBS). "
+                "Try again later, cancel some, or start more workers."
+            )
+        session.add(job)
     return job
 
 

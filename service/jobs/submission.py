@@ -8,7 +8,7 @@ from fastapi import Depends, Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.orm import Session
 
-from service.dependencies import DatabaseDep
+from service.dependencies import DatabaseDep, SettingsDep
 from service.jobs import store
 from service.jobs.schemas import Job
 from service.jobs.watcher import JobWatcher
@@ -40,6 +40,7 @@ class Submission:
     response: Response
     database: DatabaseDep
     watcher: WatcherDep
+    settings: SettingsDep
     wait: Wait = 0
     key: IdempotencyKey = None
 
@@ -49,7 +50,15 @@ class Submission:
         request: store.Request,
         resolve: Callable[[Session, store.Request], store.Request],
     ) -> Job:
-        job = await run_in_threadpool(store.submit, self.database, kind, request, resolve, self.key)
+        job = await run_in_threadpool(
+            store.submit,
+            self.database,
+            kind,
+            request,
+            resolve,
+            self.key,
+            self.settings.max_queued_jobs,
+        )
         self.response.headers["Location"] = f"/v1/jobs/{job.id}"
         return await self.watcher.wait(Job.of(job), self.wait)
 

@@ -1,5 +1,7 @@
 """Versions that need no job: an imported document, and a stored tree pruned again."""
 
+from typing import IO
+
 from core.errors import InvalidInput
 from core.evaluate.report import Report
 from core.explain.describe import report_of
@@ -15,9 +17,11 @@ from service.models.schemas import PruneRequest, VersionView
 from service.records import Json
 
 
-def import_document(database: Database, name: str, document: bytes, release: bool) -> VersionView:
+def import_document(
+    database: Database, name: str, document: IO[bytes], release: bool
+) -> VersionView:
     """Stored in canonical form, so that equal models have equal hashes however they were spelt."""
-    model = decode(document)
+    model = decode(document.read())
     trained = Trained(model=model, report=report_of(model), document=encode(model), pruning=None)
     return _add(database, name, trained, None, release)
 

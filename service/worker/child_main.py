@@ -2,20 +2,30 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from multiprocessing.connection import Connection
 
 from core.kernels import on_compile
 from core.learners.registry import warm_up
-from core.tasks import Tasks
+from core.tasks import Cluster, Tasks
+from service import memory
 from service.database import Database
 from service.jobs.queue import Claim
 from service.settings import Settings
 from service.worker.kinds import WORK
-from service.worker.messages import Advanced, Compiling, Message, Ready, Succeeded, outcome_of
+from service.worker.messages import (
+    Advanced,
+    ClusterFailure,
+    Compiling,
+    Message,
+    Ready,
+    Succeeded,
+    outcome_of,
+)
 
 
 def run(descriptor: int) -> None:
+    memory.be_killed_first()
     settings = Settings()
     database = Database(settings.database_url)
     worker = Connection(descriptor)
@@ -27,9 +37,12 @@ def run(descriptor: int) -> None:
 
     def work_on(claim: Claim) -> Message:
         executor = ThreadPoolExecutor(settings.threads)
-        tasks = Tasks(executor, lambda done, total: send(Advanced(done, total)), settings.threads)
         try:
-            return Succeeded(WORK[claim.kind](database, claim.request, tasks))
+            with _cluster(settings) as cluster:
+                tasks = Tasks(
+                    executor, lambda *steps: send(Advanced(*steps)), settings.threads, cluster
+                )
+                return Succeeded(WORK[claim.kind](database, claim.request, tasks))
         except Exception as error:
             return outcome_of(error)
         finally:
@@ -41,3 +54,16 @@ def run(descriptor: int) -> None:
     with suppress(EOFError, ConnectionError):
         while True:
             send(work_on(worker.recv()))
+
+
+def _cluster(settings: Settings) -> AbstractContextManager[Cluster | None]:
+    if settings.dask_scheduler is None:
+        return nullcontext()
+    try:
+        from service.worker.cluster import DaskCluster
+    except ModuleNotFoundError as error:
+        raise ClusterFailure(
+            f"TREESERVE_DASK_SCHEDULER is set, but the worker has no {error.name}. "
+            "Install treeserve[cluster], or unset the variable."
+        ) from None
+    return closing(DaskCluster(settings.dask_scheduler, settings.dask_timeout_seconds))

@@ -13,7 +13,7 @@ from service.jobs.queue import Claim, Queue
 from service.processes import RESTART_SECONDS
 from service.settings import Settings
 from service.worker.child import Child
-from service.worker.messages import Crashed, Outcome, Refused, Succeeded, outcome_of
+from service.worker.messages import Crashed, Interrupted, Outcome, Refused, Succeeded, outcome_of
 
 IDLE_SECONDS = 0.05  # between looks at the queue
 BUSY_SECONDS = 0.1  # between reports of progress, and looks for a cancellation
@@ -38,7 +38,7 @@ class Worker:
         self._database = Database(settings.database_url)
         self._queue = Queue(self._database, settings.lease_seconds)
         self._renewal_seconds = settings.lease_seconds / 3
-        self._child = Child(settings.threads)
+        self._child = Child(settings)
         self._claim: Claim | None = None
         self._written_progress = ("", 0, 0)
         self._stopping = self._in_outage = False
@@ -86,10 +86,12 @@ class Worker:
         if child.ready and not child.busy:
             child.start(claim)
         child.listen(BUSY_SECONDS)
-        if self._stopping and not child.alive:
+        if self._stopping and not child.alive and isinstance(child.outcome, Crashed):
             return  # one signal reached us both, which is no crash
         if child.outcome is not None:
             self._end(claim, child.outcome)
+            if child.alive and child.is_bloated:
+                self._replace_child()
         elif self._keep(claim):
             self._note_contact()
             return
@@ -119,8 +121,10 @@ class Worker:
                 except Exception as error:
                     return self._end(claim, outcome_of(error))
                 news = "succeeded"
-            case Refused(detail, pointer):
-                held, news = self._queue.fail(claim, detail, pointer), f"failed: {detail}"
+            case Refused(detail, pointer, code):
+                held, news = self._queue.fail(claim, detail, pointer, code), f"failed: {detail}"
+            case Interrupted():
+                held, news = self._queue.hand_back(claim), "lost the database, and is queued again"
             case Crashed(cause):
                 held, news = self._queue.crash(claim, cause), f"crashed: {cause}"
         return log.info("Job %s %s", claim.job_id, news if held else "was cancelled or taken over")
@@ -146,4 +150,4 @@ class Worker:
 
     def _replace_child(self) -> None:
         self._child.kill()
-        self._child = Child(self._settings.threads)
+        self._child = Child(self._settings)

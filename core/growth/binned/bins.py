@@ -23,6 +23,7 @@ class BinnedTable(NamedTuple):
 
 def bin_table(table: Table, bins: int, tasks: Tasks) -> BinnedTable:
     features, rows = table.values.shape
+    tasks = tasks.local()
     found = [
         each
         for part in tasks.map(_find_thresholds, (table, bins), _parts(features, rows))

@@ -14,7 +14,8 @@ from core.tasks import Tasks
 def sorted_features(table: Table, tasks: Tasks) -> tuple[Floats, Indexes, Ints]:
     """The first three fields of a Problem."""
     order = np.empty(table.values.shape, np.uint32)
-    for feature, column in enumerate(tasks.map(sort_column, table.values, range(len(order)))):
+    columns = tasks.local().map(sort_column, table.values, range(len(order)))
+    for feature, column in enumerate(columns):
         order[feature] = column
     level_counts = [len(f.levels) * (f.kind == "categorical") for f in table.features]
     return table.values, order, np.array(level_counts, np.int32)

@@ -29,7 +29,7 @@ class Cart(CartParameters):
     """A single tree, pruned by cost and complexity."""
 
     def fit_model(self, table: Table, seed: int, tasks: Tasks) -> Model:
-        model = self.fit(table, None, seed, Tasks(tasks.executor, threads=tasks.threads)).model
+        model = self.fit(table, None, seed, tasks.quiet()).model
         tasks.advance()
         return model
 

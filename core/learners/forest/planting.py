@@ -36,6 +36,13 @@ class Studied(NamedTuple):
     permutation_losses: Floats | None
 
 
+class _Scratch(threading.local):
+    """Each thread's own. A copy on another machine starts empty."""
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return _Scratch, ()
+
+
 @dataclass(frozen=True)
 class Planter:
     table: Table
@@ -46,7 +53,7 @@ class Planter:
     majority: bool
     permute: bool
     ruler: Ruler
-    _own: threading.local = field(default_factory=threading.local, init=False)
+    _own: _Scratch = field(default_factory=_Scratch, init=False)
 
     def plant(
         self, one_tree: Callable[["Planter", int], Result], trees: int, tasks: Tasks

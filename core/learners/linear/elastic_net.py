@@ -57,7 +57,7 @@ class ElasticNet(Learner):
         return self
 
     def fit_model(self, table: Table, seed: int, tasks: Tasks) -> Model:
-        model = self.fit(table, None, seed, Tasks(tasks.executor, threads=tasks.threads)).model
+        model = self.fit(table, None, seed, tasks.quiet()).model
         tasks.advance()
         return model
 

@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from sqlalchemy import select, update
 
 from service.clock import now
-from service.errors import Conflict
+from service.errors import Conflict, TooMany
 from service.jobs import store
 from service.jobs.queue import Queue
 from service.records import JobKind, JobRecord, ModelRecord
@@ -20,8 +20,10 @@ def queue(database):
     return Queue(database, lease_seconds=60)
 
 
-def submit(database, key=None):
-    return store.submit(database, JobKind.TRAINING, Body(), lambda _, body: body, key).id
+def submit(database, key=None, max_queued=100):
+    return store.submit(
+        database, JobKind.TRAINING, Body(), lambda _, body: body, key, max_queued
+    ).id
 
 
 def find(database, job_id):
@@ -127,3 +129,11 @@ def test_whichever_of_cancel_and_success_comes_first_stands(database, queue):
             store.cancel(session, succeeded)
     assert not queue.succeed(first, make_a_model, 1)
     assert models(database) == [succeeded]
+
+
+def test_callers_at_the_same_time_cannot_overfill_the_queue(database, queue):
+    with ThreadPoolExecutor(8) as pool:
+        tries = [pool.submit(submit, database, max_queued=3) for _ in range(16)]
+    assert sum(isinstance(each.exception(), TooMany) for each in tries) == 13
+    queue.claim("working")
+    assert submit(database, max_queued=3)

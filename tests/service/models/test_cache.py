@@ -1,4 +1,5 @@
 import asyncio
+from io import BytesIO
 
 import orjson
 import pytest
@@ -14,7 +15,7 @@ from tests.service.model_calls import stump
 @pytest.fixture
 def stored(database):
     for name in "abc":
-        import_document(database, name, orjson.dumps(stump()), release=False)
+        import_document(database, name, BytesIO(orjson.dumps(stump())), release=False)
     return database
 
 
