@@ -8,8 +8,8 @@ PUBLISHED_IDS = {
     "health": "check_live check_ready get_metrics",
     "keys": "create_key list_keys revoke_key",
     "datasets": "upload_dataset list_datasets get_dataset delete_dataset list_rows",
-    "jobs": "submit_job submit_comparison list_jobs get_job follow_job cancel_job download_job_result "
-    "delete_job_result",
+    "jobs": "submit_job submit_comparison list_jobs get_job follow_job cancel_job "
+    "download_job_result delete_job_result",
     "models": "list_models get_model delete_model list_versions import_model prune_model "
     "set_alias delete_alias list_alias_moves get_document get_document_schema get_tree "
     "get_rules evaluate_model get_model_openapi",
