@@ -48,6 +48,11 @@ class Server:
             time.sleep(SAMPLE_SECONDS)
         raise RuntimeError(f"The server did not become ready:\n{self._log.read_text()}")
 
+    def require_keys(self) -> None:
+        """Make a key, which `client` sends from then on."""
+        admin = self.call("POST", "/v1/keys", json={"name": "benchmark", "role": "admin"})["key"]
+        self.client.headers["Authorization"] = f"Bearer {admin}"
+
     def stop(self) -> None:
         self.process.terminate()
         self.process.wait()

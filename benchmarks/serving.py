@@ -1,6 +1,7 @@
 """Predictions over HTTP, beside FastAPI with onnxruntime. Needs wrk; all traffic is on loopback.
 
-Both serve a forest of 100 trees on the credit scoring table, from one process.
+Both serve a forest of 100 trees on the credit scoring table, from one process. treeserve checks
+a key and counts its metrics on every request; the peer does neither.
 """
 
 import io
@@ -53,7 +54,8 @@ def rate(seconds: int = 2) -> None:
         for rows, connections in ((1, 16), (1000, 4)):
             # Taking turns, and keeping each one's best, evens out a noisy machine.
             runs = [
-                [_load(url, _records(rows), seconds, connections) for url in urls] for _ in range(3)
+                [_load(server, url, _records(rows), seconds, connections) for url in urls]
+                for _ in range(3)
             ]
             ours, usual, lean = (max(each) for each in zip(*runs, strict=True))
             cells = [f"{rate:,.0f}/s, p99 {p99:.1f} ms" for rate, p99 in (ours, usual, lean)]
@@ -71,8 +73,10 @@ def processes(most: int = 2, seconds: int = 3) -> None:
             server.stop()
             server.start(f"--processes={count}")
             time.sleep(3)  # the first process is ready before the others
-            _load(_url(server), _records(1), seconds, 32)  # each loads the model
-            rates = (_load(_url(server), _records(rows), seconds, 32)[0] for rows in (1, 100))
+            _load(server, _url(server), _records(1), seconds, 32)  # each loads the model
+            rates = (
+                _load(server, _url(server), _records(rows), seconds, 32)[0] for rows in (1, 100)
+            )
             row(count, *(f"{each:,.0f}/s" for each in rates))
 
 
@@ -103,7 +107,7 @@ def disturbed(seconds: int = 4) -> None:
             "Training a forest": lambda: server.train(large, learner=FOREST | {"trees": 30}),
         }.items():
             with _repeating(work):
-                requests, p99 = _load(_url(server), _records(1), seconds, 4)
+                requests, p99 = _load(server, _url(server), _records(1), seconds, 4)
             row(name, f"{requests:,.0f}/s", f"{p99:.1f} ms")
 
 
@@ -127,6 +131,7 @@ def batch(rows: int = 1_000_000) -> None:
 @contextmanager
 def _serving(**environment: str) -> Iterator[Server]:
     with running_server(**environment) as server:
+        server.require_keys()
         server.upload(CREDIT)
         server.train(CREDIT, learner=FOREST)
         server.call("POST", PATH, content=_records(1))
@@ -170,8 +175,10 @@ def _repeating(work: Callable[[], object]) -> Iterator[None]:
         thread.join()
 
 
-def _load(url: str, body: bytes, seconds: int, connections: int) -> tuple[float, float]:
-    """Requests per second, and the p99 in milliseconds."""
+def _load(
+    server: Server, url: str, body: bytes, seconds: int, connections: int
+) -> tuple[float, float]:
+    """Requests per second, and the p99 in milliseconds. The peer is sent the same headers."""
     with tempfile.TemporaryDirectory() as folder:
         body_file, script = Path(folder, "body.json"), Path(folder, "post.lua")
         body_file.write_bytes(body)
@@ -183,6 +190,7 @@ def _load(url: str, body: bytes, seconds: int, connections: int) -> tuple[float,
             "-t1",
             f"-c{connections}",
             f"-d{seconds}s",
+            f"-HAuthorization: {server.client.headers['Authorization']}",
             "--latency",
             "--timeout=30s",
             f"-s{script}",
