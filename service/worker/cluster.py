@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 import time
+import warnings
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -19,6 +20,8 @@ from service.worker.messages import ClusterFailure
 _POLL_SECONDS = 1
 _TASKS_PER_THREAD = 4  # sent ahead; it bounds the results that wait to be taken in order
 _LARGE_BYTES = 2**18
+
+warnings.filterwarnings("ignore", "Sending large graph")  # the table, which is sent once
 
 
 class DaskCluster:
@@ -84,7 +87,8 @@ class DaskCluster:
         """None while it is not there: the task runs, or runs again after its worker's death."""
         try:
             if not future.done():
-                wait([future], timeout=_POLL_SECONDS)
+                with self._client.as_current():
+                    wait([future], timeout=_POLL_SECONDS)
             reply: bytes = future.result(timeout=self._timeout)
         except TimeoutError:
             return None

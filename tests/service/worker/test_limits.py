@@ -1,6 +1,8 @@
 """The stated limits, on a server that has low ones."""
 
 import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import numpy as np
@@ -13,8 +15,13 @@ from service.memory import usable_memory
 from service.worker.messages import Crashed, outcome_of
 from tests.conftest import POSTGRES_URL
 from tests.processes import Command, eventually
+from tests.service.model_calls import stump
 
 on_one_database = pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+BLOCKED_WRITERS = (
+    "FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database() "
+    "AND query LIKE 'INSERT INTO blobs%'"
+)
 QUICK = {"model": "m", "dataset": "noise", "target": "y", "validation": "none"}
 
 
@@ -68,10 +75,7 @@ def test_a_job_past_a_limit_fails_once_and_the_next_runs(serve):
 @pytest.mark.parametrize("backend", ["postgresql"], indirect=True)
 def test_a_job_that_loses_the_database_keeps_its_attempt(serve, empty_database_url):
     client = serve()
-    end_writer = (
-        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event_type = 'Lock' "
-        "AND datname = current_database() AND query LIKE 'INSERT INTO blobs%'"
-    )
+    end_writer = f"SELECT pg_terminate_backend(pid) {BLOCKED_WRITERS}"
     with (
         psycopg.connect(empty_database_url) as holder,
         psycopg.connect(empty_database_url, autocommit=True) as admin,
@@ -81,6 +85,23 @@ def test_a_job_that_loses_the_database_keeps_its_attempt(serve, empty_database_u
         eventually(lambda: admin.execute(end_writer).fetchall())
     job = client.get(path, params={"wait": 60}).json()
     assert (job["state"], job["attempts"]) == ("succeeded", 1)
+
+
+@pytest.mark.skipif(not POSTGRES_URL, reason="needs TREESERVE_TEST_POSTGRES_URL")
+@pytest.mark.parametrize("backend", ["postgresql"], indirect=True)
+def test_imports_take_turns(serve, empty_database_url):
+    client = serve("--no-worker", max_imports=1)
+    with (
+        ThreadPoolExecutor() as pool,
+        psycopg.connect(empty_database_url) as holder,
+        psycopg.connect(empty_database_url, autocommit=True) as admin,
+    ):
+        holder.execute("LOCK blobs IN SHARE MODE")
+        replies = [pool.submit(client.post, "/v1/models/m/versions", json=stump()) for _ in "abc"]
+        eventually(lambda: admin.execute(f"SELECT pid {BLOCKED_WRITERS}").fetchall())
+        time.sleep(0.5)
+        assert len(admin.execute(f"SELECT pid {BLOCKED_WRITERS}").fetchall()) == 1
+    assert sorted(each.result().json()["version"] for each in replies) == [1, 2, 3]
 
 
 def test_a_full_disk_is_no_outage_to_wait_out(tmp_path):
