@@ -4,21 +4,30 @@ A blob is written chunk by chunk, and counts once a record refers to it. The res
 """
 
 import hashlib
+import logging
+import sqlite3
+import threading
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import IO
 
 import zstandard
 from sqlalchemy import delete, exists, insert, select, update
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import Session
 
 from service.clock import now
-from service.database import Database
+from service.database import Database, reason_for
 from service.errors import NotFound
 from service.records import BlobRecord, ChunkRecord, Record
 
 CHUNK_BYTES = 4 * 2**20
 GRACE_SECONDS = 600  # how long a writer has between its last chunk and its record
+SWEEP_SECONDS = 5
 _DELETED = "The data was deleted while it was being read."
+
+log = logging.getLogger(__name__)
 
 
 class CorruptBlob(Exception):
@@ -83,6 +92,12 @@ def _chunk(database: Database, blob_id: int, position: int) -> bytes:
     return chunk.data
 
 
+def release(session: Session, *blob_ids: int | None) -> None:
+    """Their record is going, and nobody is writing them: the next sweep need not wait."""
+    released = update(BlobRecord).where(BlobRecord.id.in_(blob_ids))
+    session.execute(released.values(written_at=now(-GRACE_SECONDS)))
+
+
 def sweep(database: Database, grace_seconds: float = GRACE_SECONDS) -> int:
     """Delete the blobs that no record refers to and nobody is writing; return how many."""
     orphaned = [BlobRecord.written_at <= now(-grace_seconds)] + [
@@ -92,8 +107,33 @@ def sweep(database: Database, grace_seconds: float = GRACE_SECONDS) -> int:
         if key.column.table is BlobRecord.__table__ and table is not ChunkRecord.__table__
     ]
     with database.read() as session:
-        orphans = session.scalars(select(BlobRecord.id).where(*orphaned)).all()
-    for blob_id in orphans:
+        orphans = session.execute(select(BlobRecord.id, BlobRecord.chunks).where(*orphaned)).all()
+    for blob_id, count in orphans:
+        still_orphaned = select(BlobRecord.id).where(BlobRecord.id == blob_id, *orphaned)
+        its_chunks = delete(ChunkRecord).where(ChunkRecord.blob_id.in_(still_orphaned))
+        for position in range(count, 1, -1):  # one at a time, so that other writers get a turn
+            with database.write() as session:
+                session.execute(its_chunks.where(ChunkRecord.position == position))
         with database.write() as session:
             session.execute(delete(BlobRecord).where(BlobRecord.id == blob_id, *orphaned))
     return len(orphans)
+
+
+@contextmanager
+def kept_swept(database: Database) -> Iterator[None]:
+    """Sweep on a thread, since a large blob can take longer than a job's lease."""
+    leaving = threading.Event()
+
+    def keep_sweeping() -> None:
+        while not leaving.wait(SWEEP_SECONDS):
+            try:
+                if sweep(database) or database.is_sqlite:  # whose log a reader may have held
+                    database.give_back_space(ChunkRecord.__tablename__)
+            except (DBAPIError, sqlite3.Error) as error:
+                log.warning("Could not free deleted data yet: %s", reason_for(error))
+
+    threading.Thread(target=keep_sweeping, daemon=True).start()
+    try:
+        yield
+    finally:
+        leaving.set()

@@ -6,11 +6,13 @@ import logging
 import os
 import signal
 import socket
+import sqlite3
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
@@ -95,6 +97,21 @@ def migrate() -> None:
         _fail(f"cannot use {shown}: {reason_for(error)}. Check TREESERVE_DATABASE_URL.")
     except CommandError as error:
         _fail(f"the database was made by a newer treeserve ({error}). Upgrade this one.")
+
+
+@commands.command()
+def backup(file: Path) -> None:
+    """Copy a SQLite database to a new file. The service may be running."""
+    database = Database(_settings().database_url)
+    if not database.is_sqlite:
+        _fail("this command is for SQLite. Back up PostgreSQL with pg_dump.")
+    if file.exists():
+        _fail(f"{file} exists already. Name a new file.")
+    try:
+        database.copy_sqlite_to(file)
+    except sqlite3.Error as error:
+        file.unlink(missing_ok=True)
+        _fail(f"cannot copy {database.engine.url.database} to {file}: {error}.")
 
 
 @commands.command()

@@ -2,7 +2,8 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, create_engine, event, exc, make_url
@@ -42,6 +43,25 @@ class Database:
         with Session(self._writer, expire_on_commit=False) as session, session.begin():
             yield session
 
+    def give_back_space(self, table: str) -> None:
+        """After deletions. It waits for nobody, so a long reader leaves some for the next call."""
+        if self.is_sqlite:  # the file shrinks as the log is written into it
+            with self._open_sqlite() as sqlite:
+                sqlite.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        else:
+            with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as postgres:
+                postgres.exec_driver_sql(f"VACUUM (SKIP_LOCKED) {table}")
+
+    def copy_sqlite_to(self, target: Path) -> None:
+        """One moment's state, in a new file. Writers go on meanwhile."""
+        with self._open_sqlite(timeout=30) as sqlite:
+            sqlite.execute("VACUUM INTO ?", [str(target)])
+
+    def _open_sqlite(self, timeout: float = 0) -> closing[sqlite3.Connection]:
+        """The existing file, outside any transaction."""
+        uri = Path(self.engine.url.database or "").absolute().as_uri()
+        return closing(sqlite3.connect(f"{uri}?mode=rw", uri=True, timeout=timeout))
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -52,6 +72,9 @@ def reason_for(error: Exception) -> str:
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    # Only a new file can be made to shrink on deletion; on another, this would wait to write.
+    if connection.execute("PRAGMA page_count").fetchone() == (0,):
+        connection.execute("PRAGMA auto_vacuum = FULL")
     try:
         connection.execute("PRAGMA journal_mode = WAL")
     except sqlite3.OperationalError as error:

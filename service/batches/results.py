@@ -2,6 +2,7 @@
 
 from sqlalchemy.orm import Session
 
+from service import blobs
 from service.batches.schemas import BatchResult
 from service.errors import Conflict, NotFound
 from service.jobs import store
@@ -21,7 +22,8 @@ def find(session: Session, job_id: str) -> tuple[BatchResult, int]:
 def delete(session: Session, job_id: str) -> None:
     """Its blob is swept later."""
     job = store.find(session, job_id)
-    result, _ = _file_of(job)
+    result, blob_id = _file_of(job)
+    blobs.release(session, blob_id)
     job.result, job.result_blob_id = result.model_dump(mode="json") | {"url": None}, None
 
 

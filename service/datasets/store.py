@@ -129,6 +129,7 @@ def delete(session: Session, dataset_id: str) -> None:
         if any(isinstance(part, dict) and part.get("dataset") == record.id for part in parts):
             raise Conflict(f"Job {job_id} needs this dataset; wait for it to end, or cancel it.")
     session.delete(record)
+    blobs.release(session, record.blob_id)
 
 
 def _read(

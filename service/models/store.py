@@ -111,7 +111,7 @@ def delete_version(session: Session, ref: Ref) -> None:
             f"{name}@{version} is in use as {', '.join(aliases)}; move or delete each alias first, "
             f"at /v1/models/{name}/aliases/{aliases[0]}."
         )
-    session.execute(delete(VersionRecord).filter_by(model=name, version=version))
+    _delete_versions(session, model=name, version=version)
 
 
 def delete_all_versions(session: Session, ref: Ref) -> None:
@@ -123,7 +123,13 @@ def delete_all_versions(session: Session, ref: Ref) -> None:
     _lock(session, ref.model)
     for alias in session.scalars(select(AliasRecord.alias).filter_by(model=ref.model)).all():
         _move_alias(session, ref.model, alias, None)
-    session.execute(delete(VersionRecord).filter_by(model=ref.model))
+    _delete_versions(session, model=ref.model)
+
+
+def _delete_versions(session: Session, **which: object) -> None:
+    held = VersionRecord.document_blob_id, VersionRecord.pruning_blob_id
+    for ids in session.execute(delete(VersionRecord).filter_by(**which).returning(*held)).all():
+        blobs.release(session, *ids)
 
 
 def _move_alias(session: Session, name: str, alias: str, version: int | None) -> None:

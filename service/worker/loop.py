@@ -19,17 +19,18 @@ IDLE_SECONDS = 0.05  # between looks at the queue
 BUSY_SECONDS = 0.1  # between reports of progress, and looks for a cancellation
 RETRY_SECONDS = 0.5  # between tries during an outage
 RECOVERY_SECONDS = 1
-SWEEP_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
 
 def run() -> None:
     """Work until SIGINT or SIGTERM."""
-    worker = Worker(Settings())
+    settings = Settings()
+    worker = Worker(settings)
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signal_number, lambda *_: worker.stop())
-    worker.run()
+    with blobs.kept_swept(Database(settings.database_url)):
+        worker.run()
 
 
 class Worker:
@@ -42,7 +43,7 @@ class Worker:
         self._claim: Claim | None = None
         self._written_progress = ("", 0, 0)
         self._stopping = self._in_outage = False
-        self._last_contact = self._next_renewal = self._next_recovery = self._next_sweep = -math.inf
+        self._last_contact = self._next_renewal = self._next_recovery = -math.inf
 
     def stop(self) -> None:
         self._stopping = True
@@ -144,9 +145,6 @@ class Worker:
             self._next_recovery = now + RECOVERY_SECONDS
             for job_id in self._queue.recover_expired():
                 log.warning("The lease on job %s ran out", job_id)
-        if now >= self._next_sweep and self._claim is None:  # it can take longer than a lease
-            self._next_sweep = now + SWEEP_SECONDS
-            blobs.sweep(self._database)
 
     def _replace_child(self) -> None:
         self._child.kill()

@@ -5,8 +5,10 @@ import polars as pl
 import pytest
 
 from service import blobs
+from service.batches import results
 from service.batches.files import MEDIA_TYPES
 from service.database import Database
+from service.errors import NotFound
 from service.settings import Settings
 from tests.service.model_calls import import_stump, ok, parquet, refused, train
 
@@ -99,7 +101,11 @@ def test_the_file_stays_until_it_is_deleted(client, database_url, name, submit):
     with closing(Database(Settings(database_url=database_url).database_url)) as database:
         blobs.sweep(database, grace_seconds=0)
         assert client.get(url).text.splitlines()[1:] == ["'=a,low,0.75,0.25", "b,high,0.25,0.75"]
+        with database.read() as session:
+            _, blob_id = results.find(session, job["id"])
         ok(client.delete(url), 204)
-        assert blobs.sweep(database, grace_seconds=0) == 1
+        blobs.sweep(database)
+        with pytest.raises(NotFound):
+            blobs.read(database, blob_id)
     assert "deleted" in refused(client.get(url), 404)
     assert ok(client.get(f"/v1/jobs/{job['id']}"))["result"]["url"] is None
