@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint clients
+.PHONY: run test lint clients image-check
 
 run: $(VENV)/.installed
 	$(BIN)/treeserve serve $(ARGS)
@@ -19,6 +19,9 @@ lint: $(VENV)/.installed-dev
 
 clients: $(VENV)/.installed
 	PYTHON=$(PYTHON) VENV=$(VENV) .ci/check-clients $(ARGS)
+
+image-check:
+	.ci/check-image $(ARGS)
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("treeserve needs Python 3.11 or newer: try make PYTHON=python3.11")'
