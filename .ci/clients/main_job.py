@@ -17,7 +17,9 @@ with Path(table).open("rb") as file:
     dataset = upload_dataset.sync(client=client, name="titanic", body=File(file))
 assert dataset.rows == 1309, dataset
 
-request = TrainingRequest("survival", dataset.id, "survived", features=["pclass", "sex", "age"])
+request = TrainingRequest(
+    model="survival", dataset=dataset.id, target="survived", features=["pclass", "sex", "age"]
+)
 job = submit_job.sync(client=client, body=request, wait=600)
 assert job.state == JobState.SUCCEEDED, job
 
