@@ -10,6 +10,8 @@ from core.data.folds import assign_folds
 from core.data.spec import Feature, Target
 from core.data.table import Table
 from core.evaluate.validation import Folds, OwnRows
+from core.explain.explainer import Explainer
+from core.explain.paths import Paths
 from core.learners.base import Learner
 from core.learners.registry import AnyLearner
 from core.model.document import decode
@@ -44,7 +46,11 @@ def precompile() -> None:
         with ThreadPoolExecutor(1) as executor:
             validation = folds if method == "folds" else OwnRows(method)
             trained = train(table, learner, validation, 0, Tasks(executor))
-        predictor = Predictor(decode(trained.document))
+        model = decode(trained.document)
+        predictor = Predictor(model)
+        Explainer(model).explain(table.values, np.zeros(_ROWS, np.int64))
+        if model.is_single_tree:
+            next(Paths(model).of(table.values))
         for rows in 1, 20, _ROWS:  # each size of request has its own way down the trees
             predictor.predict(table.values[:, :rows].copy())
 

@@ -16,6 +16,7 @@ from service.batches import routes as batches
 from service.comparisons import routes as comparisons
 from service.database import Database
 from service.datasets import routes as datasets
+from service.explanations import routes as explanations
 from service.inference import routes as inference
 from service.jobs import routes as jobs
 from service.jobs.watcher import JobWatcher
@@ -49,6 +50,8 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.watcher = JobWatcher(app.state.database, app.state.models.forget)
     # Shared, so that large batches at the same time take no more threads than one does.
     app.state.executor = ThreadPoolExecutor(settings.threads, "scoring")
+    # Apart from those, so that no prediction waits behind an explanation.
+    app.state.explaining = ThreadPoolExecutor(settings.threads, "explaining")
     app.state.imports = CapacityLimiter(settings.max_imports)
     problems.add_handlers(app)
     add_docs_page(app)
@@ -63,6 +66,7 @@ def create_app(settings: Settings) -> FastAPI:
         model_views.router,
         typed_api.router,
         prediction_routes.router,
+        explanations.router,
         batches.router,
         inference.router,
     ):
@@ -79,4 +83,5 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     for task in following:
         task.cancel()
     app.state.executor.shutdown(cancel_futures=True)
+    app.state.explaining.shutdown(cancel_futures=True)
     app.state.database.close()

@@ -96,7 +96,7 @@ class RulesView(BaseModel):
 
 
 def tree_view(model: Model, index: int = 0) -> TreeView:
-    reader = _TreeReader(model, index)
+    reader = TreeReader(model, index)
     nodes, views = reader.tree.nodes, list[NodeView]()
     p_values = iter(() if reader.tree.p_value is None else reader.tree.p_value.tolist())
     for node, parent in enumerate(parents(nodes.right)):
@@ -113,7 +113,7 @@ def tree_view(model: Model, index: int = 0) -> TreeView:
 
 
 def rules_view(model: Model, index: int = 0) -> RulesView:
-    reader = _TreeReader(model, index)
+    reader = TreeReader(model, index)
     nodes, rules = reader.tree.nodes, []
     pending: list[tuple[int, dict[int, _Region]]] = [(0, {})]
     while pending:
@@ -135,7 +135,7 @@ def rules_text(model: Model, index: int = 0) -> str:
 
 def premises(model: Model, index: int, node: int, has_gaps: Flags) -> dict[int, str]:
     """What each feature must be for a row to reach a node, missing too if it `has_gaps`."""
-    reader = _TreeReader(model, index)
+    reader = TreeReader(model, index)
     nodes, regions, barred, here = reader.tree.nodes, dict[int, _Region](), set(), 0
     while here != node:
         rule, left = nodes.rule_start[here], bool(node < nodes.right[here])
@@ -156,8 +156,9 @@ class _Region:
     levels: frozenset[int] | None = None
 
 
-class _TreeReader:
-    def __init__(self, model: Model, index: int) -> None:
+class TreeReader:
+    def __init__(self, model: Model, index: int, shown_whole: bool = True) -> None:
+        self._most_entries = MAX_VIEW_ENTRIES if shown_whole else math.inf
         if not model.trees:
             detail = f"This {model.method} model has no trees; see its report's `coefficients`."
             raise InvalidInput(detail, "/ref")
@@ -174,7 +175,7 @@ class _TreeReader:
 
     def _spend(self, entries: int) -> None:
         self._entries += entries
-        if self._entries > MAX_VIEW_ENTRIES:
+        if self._entries > self._most_entries:
             raise InvalidInput(
                 f"This tree, with {self.tree.leaf_count:,} leaves, is too large to show. "
                 "Read its document, or make it smaller: a CART tree by pruning at a larger cp."
@@ -225,7 +226,7 @@ class _TreeReader:
             outcome = f"{summary.prediction:.10g} ({summary.rows} rows)"
         else:
             right = summary.counts[label_text(summary.prediction)]
-            outcome = f"{_quoted(summary.prediction)} ({right:.10g}/{summary.weight:.10g})"
+            outcome = f"{quoted(summary.prediction)} ({right:.10g}/{summary.weight:.10g})"
         premise = " and ".join(condition.text for condition in conditions)
         conclusion = f"{self._subject} {outcome}"
         text = f"if {premise} then {conclusion}" if conditions else f"always {conclusion}"
@@ -235,7 +236,7 @@ class _TreeReader:
     def premise(self, feature: int, region: _Region, or_missing: bool) -> str:
         conditions = self._conditions(feature, region)
         text = " and ".join(condition.text for condition in conditions)
-        missing = f"{_quoted(self.model.features[feature].name)} is missing"
+        missing = f"{quoted(self.model.features[feature].name)} is missing"
         if not or_missing:
             return text
         only_missing = text == missing or conditions[0].value == []
@@ -259,7 +260,7 @@ class _TreeReader:
 
     def _conditions(self, index: int, region: _Region) -> list[Condition]:
         feature = self.model.features[index]
-        name = _quoted(feature.name)
+        name = quoted(feature.name)
         conditions = []
         if feature.levels:
             codes = region.levels
@@ -267,7 +268,7 @@ class _TreeReader:
                 bounds = np.clip(np.ceil([region.low, region.high]), 0, len(feature.levels))
                 codes = frozenset(range(*bounds.astype(int)))
             levels = [feature.levels[code] for code in sorted(codes)]
-            text = f"{name} in {{{', '.join(map(_quoted, levels))}}}"
+            text = f"{name} in {{{', '.join(map(quoted, levels))}}}"
             conditions.append(
                 Condition(feature=feature.name, operator="in", value=levels, text=text)
             )
@@ -294,19 +295,19 @@ class _TreeReader:
 
 def _subject(model: Model, tree: int) -> str:
     """What a leaf of this tree sets, or adds to."""
-    name, classes = _quoted(model.target.name), model.target.classes
+    name, classes = quoted(model.target.name), model.target.classes
     if model.combine != "sum":
         return f"{name} ="
     if not classes:
         return f"{name} +="
-    return f"score of {_quoted(classes[tree % len(classes) if len(classes) > 2 else 1])} +="
+    return f"score of {quoted(classes[tree % len(classes) if len(classes) > 2 else 1])} +="
 
 
 def _printable(feature: Feature, threshold: float) -> float | str:
     return date_text(threshold) if feature.kind == "date" else threshold
 
 
-def _quoted(label: Label) -> str:
+def quoted(label: Label) -> str:
     """Plain words stand bare; anything that could be misread in a rule is quoted."""
     if isinstance(label, str) and not label.isidentifier():
         return json.dumps(label, ensure_ascii=False)

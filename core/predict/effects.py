@@ -32,6 +32,14 @@ class Effects(NamedTuple):
         _score(*self, values, rows.start, scores)
         return scores
 
+    def terms(self, values: Floats) -> Floats:
+        """[feature, row]: what each adds to the score."""
+        terms = np.empty(values.shape)
+        for at, row in enumerate(terms):
+            own = self.numbers[at : at + 1], self.level_start[at : at + 2]
+            _score(0.0, *own, self.levels, values[at : at + 1], 0, row)
+        return terms
+
 
 @kernel
 def _score(

@@ -42,7 +42,7 @@ class Predictor:
         self._scorer = with_trees(model) if model.trees else _Linear(model)
         self.work_per_row = self._scorer.work_per_row  # steps down a tree, or their equal
         spec_bytes = sum(200 * (1 + len(feature.levels)) for feature in self.features)
-        self.nbytes = spec_bytes + _nbytes(tuple(vars(self._scorer).values()))
+        self.nbytes = spec_bytes + array_bytes(tuple(vars(self._scorer).values()))
 
     def predict(
         self, values: Floats, executor: Executor | None = None, interval: float | None = None
@@ -66,8 +66,8 @@ class Predictor:
         return Predictions._make(joined)
 
 
-def _nbytes(held: object) -> int:
-    return sum(map(_nbytes, held)) if isinstance(held, tuple) else getattr(held, "nbytes", 0)
+def array_bytes(held: object) -> int:
+    return sum(map(array_bytes, held)) if isinstance(held, tuple) else getattr(held, "nbytes", 0)
 
 
 class _SingleTree:

@@ -40,6 +40,7 @@ ROUTE_ROLES: dict[str, Role | None] = {
     "GET /v1/models/{ref}": Role.PREDICT,
     "GET /v1/models/{ref}/openapi.json": Role.PREDICT,
     "POST /v1/models/{ref}/predict": Role.PREDICT,
+    "POST /v1/models/{ref}/explain": Role.PREDICT,
     "GET /v2": Role.PREDICT,
     "GET /v2/models/{name}": Role.PREDICT,
     "GET /v2/models/{name}/ready": Role.PREDICT,

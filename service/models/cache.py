@@ -7,9 +7,10 @@ changes the model, and when a look at the models' revisions shows that another p
 
 import asyncio
 from collections import OrderedDict
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any, Protocol, TypeVar, cast
 
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
@@ -23,6 +24,15 @@ from service.models.refs import Ref, RefDep
 LOOK_SECONDS = 0.25
 
 
+class _Sized(Protocol):
+    @property
+    def nbytes(self) -> int: ...
+
+
+Held = TypeVar("Held", bound=_Sized)
+_Key = tuple[Located, Callable[[Database, Located], _Sized]]
+
+
 class ModelCache:
     """Drops the least recently used versions past `max_bytes`, but always keeps one.
 
@@ -34,8 +44,8 @@ class ModelCache:
         self._database = database
         self._max_bytes = max_bytes
         self._bytes = 0
-        self._loaded: OrderedDict[Located, LoadedVersion] = OrderedDict()
-        self._loading: dict[Located, asyncio.Task[LoadedVersion]] = {}
+        self._loaded: OrderedDict[_Key, Any] = OrderedDict()
+        self._loading: dict[_Key, asyncio.Task[Any]] = {}
         # By model: its revision, and what each selector meant then.
         self._meanings: dict[str, tuple[int, dict[str, Located]]] = {}
         self._forgettings = 0
@@ -44,22 +54,26 @@ class ModelCache:
         """The version, if it takes no waiting. The selector of a bare name is empty."""
         meanings = self._meanings.get(model)
         located = meanings[1].get(selector) if meanings else None
-        if located is None or located not in self._loaded:
+        if located is None or (key := (located, load_version)) not in self._loaded:
             return None
-        self._loaded.move_to_end(located)
-        return self._loaded[located]
+        self._loaded.move_to_end(key)
+        loaded: LoadedVersion = self._loaded[key]
+        return loaded
 
     async def get(self, ref: Ref) -> LoadedVersion:
-        if loaded := self.ready(ref.model, ref.selector or ""):
-            return loaded
-        located = await self._locate(ref)
-        if located in self._loaded:
-            self._loaded.move_to_end(located)
-            return self._loaded[located]
-        if located not in self._loading:
-            self._loading[located] = asyncio.create_task(self._admit(located))
+        return self.ready(ref.model, ref.selector or "") or await self.derived(ref, load_version)
+
+    async def derived(self, ref: Ref, load: Callable[[Database, Located], Held]) -> Held:
+        """What `load` makes of a version. It is kept within the same bytes."""
+        known = self._meanings.get(ref.model, (0, {}))[1].get(ref.selector or "")
+        key = known or await self._locate(ref), load
+        if key in self._loaded:
+            self._loaded.move_to_end(key)
+            return cast(Held, self._loaded[key])
+        if key not in self._loading:
+            self._loading[key] = asyncio.create_task(self._admit(key))
         # Shielded, so that one request's cancellation does not fail the others.
-        return await asyncio.shield(self._loading[located])
+        return cast(Held, await asyncio.shield(self._loading[key]))
 
     def forget(self, model: str) -> None:
         """Call this after a change to the model has been committed."""
@@ -102,12 +116,13 @@ class ModelCache:
                 meanings[ref.selector or ""] = meanings[str(located.version)] = located
         return located
 
-    async def _admit(self, located: Located) -> LoadedVersion:
+    async def _admit(self, key: _Key) -> _Sized:
+        located, load = key
         try:
-            loaded = await run_in_threadpool(load_version, self._database, located)
+            loaded = await run_in_threadpool(load, self._database, located)
         finally:
-            del self._loading[located]
-        self._loaded[located] = loaded
+            del self._loading[key]
+        self._loaded[key] = loaded
         self._bytes += loaded.nbytes
         while self._bytes > self._max_bytes and len(self._loaded) > 1:
             self._bytes -= self._loaded.popitem(last=False)[1].nbytes

@@ -28,7 +28,7 @@ _ROWS = {
     },
     "example": {"rows": [{"pclass": 1, "sex": "female", "age": 29}]},
 }
-_BODY = {"required": True, "content": {JSON: _ROWS, "application/octet-stream": _FILE}}
+ROWS_BODY = {"required": True, "content": {JSON: _ROWS, "application/octet-stream": _FILE}}
 TABLE_REPLIES = {replies.CSV: {"schema": {"type": "string"}}, replies.PARQUET: _FILE}
 
 
@@ -36,7 +36,7 @@ TABLE_REPLIES = {replies.CSV: {"schema": {"type": "string"}}, replies.PARQUET: _
     "/{ref}/predict",
     response_model=replies.PredictionReply,
     responses={200: {"content": TABLE_REPLIES}},
-    openapi_extra={"requestBody": _BODY},
+    openapi_extra={"requestBody": ROWS_BODY},
 )
 async def predict(
     request: Request,

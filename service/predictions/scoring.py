@@ -23,11 +23,15 @@ MAX_VALUES = 100_000_000  # rows times features, which a small body can make hug
 
 
 @dataclass
-class ScoreOptions:
+class RowOptions:
     absent: Annotated[
         Literal["error", "missing"], Query(description="What a feature that a row lacks means.")
     ] = "error"
     strict: Annotated[bool, Query(description="Refuse unknown categories.")] = False
+
+
+@dataclass
+class ScoreOptions(RowOptions):
     interval: Annotated[
         float | None,
         Query(ge=0.5, le=0.99, description="Add bounds at this level. Regression forests only."),
@@ -72,13 +76,13 @@ def score(
     most_rows = row_limit(loaded, most_rows)
     if options.keep:
         check_names(options.keep, output_names(predictor.target, options.interval is not None))
-    (values, warnings), kept = _encode(loaded.encoder, body, reading, options, most_rows)
+    (values, warnings), kept = encode_body(loaded.encoder, body, reading, options, most_rows)
     predictions = predictor.predict(values, executor, options.interval)
     note_scored(len(predictions.outcomes), [warning.code for warning in warnings])
     return Scored(loaded, predictions, warnings, kept)
 
 
-def _encode(
+def encode_body(
     encoder: Encoder, body: bytes, reading: ReadOptions, options: ScoreOptions, most_rows: int
 ) -> tuple[Encoded, Kept | None]:
     lenient = options.absent == "missing"
