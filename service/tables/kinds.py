@@ -15,16 +15,20 @@ from core.data.spec import Kind
 from service.tables.cells import CODE, Markers
 from service.tables.columns import sample_of
 from service.tables.dates import day_and_clock, days_in
-from service.tables.numbers import CLOCK_UNIT, CURRENCY, Amount, amount_in
+from service.tables.numbers import CLOCK_UNIT, CURRENCY, Amount, amount_in, singular
 
 _MONTH = r"(?:jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}\.?"
 _LIKE_A_DATE = re.compile(
     r"[0-9]{1,2}[./-][0-9]{1,2}[./-][0-9]{4}|[0-9]{4}[./-][0-9]{1,2}[./-][0-9]{1,2}"
-    rf"|[0-9]{{1,2}}[ -]{_MONTH}|(?:[a-z]{{3}} )?{_MONTH} +[0-9]{{1,2}}",
+    rf"|[0-9]{{1,2}}[ -]{_MONTH}|(?:[a-z]{{3}} )?{_MONTH} +[0-9]{{1,2}}"
+    rf"|[0-9]{{1,2}}[ -]?{_MONTH}[ -]?[0-9]{{2}}.*"
+    r"|[0-9]{1,2}\.? (?:de )?[^\W\d]{3,10}\.? (?:de )?(?:19|20)[0-9]{2}",
     re.IGNORECASE,
 )
 _LIKE_A_NUMBER = re.compile(r"[<>≤≥~]=? ?[0-9.,]+|[0-9]+:[0-9]{2}(?:[:.][0-9]+)*")
 _FEW_VALUES = 10
+_STRAY_CODES = 0.02  # up to this share, 05 among numbers is a slip for 5
+_USUAL_UNIT = re.compile(r"[kcm]?[gml]|m?s|h|min|lbs?|ft|in|°[CF]?")
 _SAMPLE_ROWS = 50_000  # enough to show that a column is not one of numbers
 
 
@@ -58,7 +62,11 @@ def judge(cells: pl.Series, markers: Markers) -> Verdict:
 def _has_codes(cells: pl.Series, numbers: Floats) -> bool:
     if not all((part == np.trunc(part)).all() for part in (numbers[:100], numbers)):
         return False
-    return bool(cells.filter(cells.str.starts_with("0")).str.contains(f"^{CODE}$").any())
+    count = cells.filter(cells.str.starts_with("0")).str.contains(f"^{CODE}$").sum()
+    if not count or count > _STRAY_CODES * len(numbers):
+        return bool(count)
+    # Few postcodes may begin with a zero, but all are as long as those that do.
+    return cells.filter(cells.str.contains("^[0-9]+$")).str.len_bytes().n_unique() == 1
 
 
 def _kind_beside(numbers: Floats, others: pl.Series) -> Kind:
@@ -69,7 +77,7 @@ def _kind_beside(numbers: Floats, others: pl.Series) -> Kind:
     dates = [text for text in sample if _is_date(text, amounts.get(text))]
     if 2 * sum(map(sample.__getitem__, dates)) > total:
         return "date"
-    if not _are_units([amount.unit for amount in amounts.values() if _has_word(amount)]):
+    if not _are_units({text: amount.unit for text, amount in amounts.items() if _has_word(amount)}):
         amounts = {text: amount for text, amount in amounts.items() if not _has_word(amount)}
     unread = [text for text in sample if text not in amounts and _LIKE_A_NUMBER.fullmatch(text)]
     spelt = [*amounts, *(unread if len(unread) > _FEW_VALUES else ())]
@@ -97,8 +105,10 @@ def _has_word(amount: Amount) -> bool:
     return amount.unit not in ("", "%", CLOCK_UNIT) and not CURRENCY.match(amount.unit)
 
 
-def _are_units(words: list[str]) -> bool:
+def _are_units(words: dict[str, str]) -> bool:
     """39 mm and 41 mm are amounts; 1st and 2nd, 4wd and 2wd, or 12A to 30F are levels."""
-    kinds = set(words)
+    kinds = set(map(singular, words.values()))
+    if len(kinds) == 1 and all(" " in t or _USUAL_UNIT.fullmatch(w) for t, w in words.items()):
+        return True
     are_letters = len(kinds) > 3 and all(len(word) == 1 for word in kinds)
     return len(words) >= 5 * len(kinds) and not are_letters and kinds.isdisjoint(("th", "nd"))

@@ -21,7 +21,7 @@ CURRENCY = re.compile(
 
 _GAPS = " '\u2019\xa0\u2009\u202f"  # between thousands, whatever the decimal mark
 _MINUS = "\u2212\u2013-"
-_WORD = re.compile(r"(?:[^\W\d_]|[°'\"%‰])(?:[^\W\d_]|[°/. %]){0,15}[23]?")
+_WORD = re.compile(r"(?:[^\W\d_]|[°'\"%‰/])(?:[^\W\d_]|[°/. %]){0,24}(?:(?<=[mnt])[23])?")
 _CELL = re.compile(
     rf"'?(?P<before>[(+{_MINUS}]?) ?(?P<prefix>{CURRENCY.pattern}|%)?\s*(?P<inner>[(+{_MINUS}]?)"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,{_GAPS}]{{0,400}}[0-9])?(?:[eE][+-]?[0-9]+)?)"

@@ -44,7 +44,10 @@ def test_numbers_are_stored_as_such_unless_something_would_be_lost(cells, stored
         ([f"{minutes}:30" for minutes in range(10, 60)], "numeric", "not a number"),
         (["13/01/2024", "14/01/2024", "01/15/2024"], "date", "date_order"),
         (["2024-01-31", "2024-02-01", "2024-02-30"], "date", "calendar"),
-        (["5-Jan", "6-Jan"], "date", "calendar"),
+        *[
+            ([day], "date", "calendar")
+            for day in ("5-Jan", "5 janvier 2024", "05JAN2024:10:00:00", "05-JAN-24 10.30.00")
+        ],
     ],
 )
 def test_unread_numbers_and_dates_are_never_categories(cells, kind, cause):
@@ -72,6 +75,10 @@ def test_unread_numbers_and_dates_are_never_categories(cells, kind, cause):
             for form in ("{}%", "${}", "{} €", "{} mm", "{}kg", "USD {}", "{} °C")
         ],
         (["1 day", *(f"{days} days" for days in range(2, 30))], {}, (1, 29)),
+        (["36 months", "60 months"], {}, (36, 60)),
+        (["5kg", "7kg"], {}, (5, 7)),
+        (["$5/hr", "$7/hr"], {}, (5, 7)),
+        (["05", *map(str, range(6, 120))], {}, (5, 119)),
         (["$5", "7", "($2)"], {}, (-2, 7)),
         (["9:30", "13:45:00"], {}, (9.5, 13.75)),
     ],
@@ -126,6 +133,9 @@ def test_quantiles_and_commonest_levels():
     [
         (["2nd", "1st", "3rd"], ["1st", "2nd", "3rd"]),
         (["10", "2", "5more", "5more"] * 9, ["2", "10", "5more"]),
+        (["4wd", "2wd"], ["2wd", "4wd"]),
+        ([f"{2000 + at // 4}Q{1 + at % 4}" for at in range(48)],) * 2,
+        (["02134", *["10001"] * 99], ["02134", "10001"]),
         (["1.2.3", "1.10.0"], ["1.10.0", "1.2.3"]),
         (["10-19", "20-29"], ["10-19", "20-29"]),
         (["02134", "10001", "007"], ["007", "02134", "10001"]),
