@@ -14,12 +14,14 @@ from service.access import routes as keys
 from service.access.keyring import Keyring
 from service.batches import routes as batches
 from service.comparisons import routes as comparisons
+from service.console.page import add_console
 from service.database import Database
 from service.datasets import routes as datasets
 from service.explanations import routes as explanations
 from service.inference import routes as inference
 from service.jobs import routes as jobs
 from service.jobs.watcher import JobWatcher
+from service.models import exports as model_exports
 from service.models import routes as model_routes
 from service.models import typed_api
 from service.models import views as model_views
@@ -27,6 +29,7 @@ from service.models.cache import ModelCache
 from service.monitoring import routes as monitoring
 from service.openapi.document import ERRORS, TAGS, DescribedApp
 from service.openapi.page import add_docs_page
+from service.plots import routes as plots
 from service.predictions import routes as prediction_routes
 from service.settings import Settings
 
@@ -55,6 +58,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.state.imports = CapacityLimiter(settings.max_imports)
     problems.add_handlers(app)
     add_docs_page(app)
+    add_console(app)
     for router in (
         health.router,
         monitoring.router,
@@ -64,6 +68,8 @@ def create_app(settings: Settings) -> FastAPI:
         comparisons.router,
         model_routes.router,
         model_views.router,
+        model_exports.router,
+        plots.router,
         typed_api.router,
         prediction_routes.router,
         explanations.router,

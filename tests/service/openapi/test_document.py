@@ -12,7 +12,8 @@ PUBLISHED_IDS = {
     "download_job_result delete_job_result",
     "models": "list_models get_model delete_model list_versions import_model prune_model "
     "set_alias delete_alias list_alias_moves get_document get_document_schema get_tree "
-    "get_rules evaluate_model get_model_openapi",
+    "get_partial_dependence list_plots get_plot get_plot_numbers "
+    "get_rules evaluate_model get_model_openapi export_model",
     "predictions": "predict submit_batch_prediction explain_predictions",
     "inference": "get_server_metadata check_server_live check_server_ready get_model_metadata "
     "get_version_metadata check_model_ready check_version_ready infer infer_with_version",

@@ -1,0 +1,1 @@
+"""Pictures of a version, their numbers, and partial dependence."""

@@ -1,0 +1,1 @@
+"""Drawing with matplotlib, which is slow to load: import this package on first use."""

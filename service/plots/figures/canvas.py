@@ -1,0 +1,119 @@
+"""What all pictures share: their style, colours, frame and text."""
+
+import textwrap
+import unicodedata
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis as Ruler
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+
+from core.data.spec import Label, date_text, label_text
+from core.explain.dependence import Axis
+
+# Okabe and Ito's palette, which stays distinct under each kind of colour blindness.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
+BLUE, ORANGE = COLOURS[:2]
+INK, MUTED, GREY = "#1f2328", "#57606a", "#b8bec4"
+MARKERS = "o^sDvPX*"
+DASHES = ("-", "--", "-.", ":")
+SCALE = "viridis"
+WIDTH = 7.2  # inches
+
+matplotlib.rcdefaults()
+matplotlib.rcParams.update(
+    {
+        "svg.fonttype": "none",  # text stays text, and the browser supplies the fonts
+        "svg.hashsalt": "treeserve",  # equal numbers give equal bytes
+        "text.parse_math": False,
+        "font.size": 9.5,
+        "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+        "text.color": INK,
+        "axes.edgecolor": MUTED,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.axisbelow": True,
+        "axes.formatter.useoffset": False,
+        "axes.formatter.limits": (-5, 9),
+        "grid.color": "#e6e8eb",
+        "legend.frameon": False,
+        "legend.fontsize": 9,
+    }
+)
+warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from font")
+
+
+def text(label: Label, width: int = 30, lines: int = 1) -> str:
+    """A user's text, fit for XML and for a space of so many letters."""
+    whole = label_text(label)
+    start = whole if len(whole) <= 2_000 else f"{whole[:1000]}…{whole[-1000:]}"
+    unfit = ("Cc", "Cs", "Cn", "Zl", "Zp")
+    plain = "".join(" " if unicodedata.category(each) in unfit else each for each in start)
+    wide = sum(unicodedata.east_asian_width(each) in "WF" for each in plain)
+    wide += sum(map(str.isupper, plain)) // 4
+    width = max(4, round(width / (1 + wide / max(len(plain), 1))))
+    wrapped = textwrap.wrap(plain, width) or ['""']
+    if len(wrapped) > lines:  # long names often differ only at their ends
+        rest, tail = " ".join(wrapped[lines - 1 :]), width // 3
+        last = f"{rest[: width - tail - 1].rstrip()}…{plain.rstrip()[-tail:]}"
+        wrapped[lines - 1 :] = [last]
+    return "\n".join(wrapped)
+
+
+def number(value: float, digits: int = 4) -> str:
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value:.{digits}g}"
+
+
+def frame(figure: Figure, x: str, y: str, height: float = 4.0, grid: bool = True) -> Axes:
+    figure.set_size_inches(WIDTH, height)
+    axes = figure.add_subplot()
+    axes.set_xlabel(x and text(x, 56, 2))
+    axes.set_ylabel(y and text(y, 40, 2))
+    axes.grid(grid)
+    return axes
+
+
+def legend(axes: Axes, entries: Sequence[tuple[Any, str]], title: str | None = None) -> Artist:
+    """Beside the axes, where it hides nothing."""
+    handles, labels = zip(*entries, strict=True)
+    return axes.legend(
+        handles, labels, title=title, loc="upper left", bbox_to_anchor=(1.01, 1), alignment="left"
+    )
+
+
+def name_ticks(ruler: Ruler, labels: Sequence[str]) -> None:
+    """Labels at 0, 1, 2, ..., slanted if they would collide."""
+    ruler.set_ticks(range(len(labels)), labels)
+    if ruler is ruler.axes.xaxis and (max(map(len, labels)) + 2) * len(labels) > 56:
+        for label in ruler.get_ticklabels():
+            label.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
+
+
+def has_levels(axis: Axis) -> bool:
+    return axis.kind in ("categorical", "ordered")
+
+
+def feature_ticks(ruler: Ruler, axis: Axis) -> None:
+    if has_levels(axis):
+        name_ticks(ruler, [text(value, 24) for value in axis.values])
+    elif axis.kind == "date":
+        low, high = ruler.get_view_interval()
+        length = 10 if high - low > 6 * 86_400 else 19
+        ruler.set_major_locator(MaxNLocator(4))
+        ruler.set_major_formatter(
+            FuncFormatter(lambda at, _: date_text(at)[:length].replace("T", "\n"))
+        )
+    else:
+        ruler.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+
+
+def log_scale(axes: Axes) -> None:
+    """With plain numbers: matplotlib's own labels are mathtext, which is turned off."""
+    axes.set_xscale("log")
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda at, _: number(at)))
+    axes.xaxis.set_minor_formatter(NullFormatter())
