@@ -17,7 +17,8 @@ from tests.conftest import new_database
 from tests.processes import TREESERVE, Command, environment, eventually
 
 ADMIN_KEY = "an-admin-key-from-the-environment"
-PUBLIC = {"/openapi.json", "/docs", "/docs/assets/{path}"} | {
+ASSETS = {"/docs/assets/{path}": "favicon.png", "/console/assets/{path}": "icon.svg"}
+PUBLIC = {"/", "/openapi.json", "/docs", *ASSETS} | {
     f"{prefix}/health/{probe}" for prefix in ("", "/v2") for probe in ("live", "ready")
 }
 ROUTES = [
@@ -74,7 +75,7 @@ def test_every_route_declares_a_role_and_no_other_does():
 def test_every_route_but_the_public_ones_refuses_no_key_and_a_lesser_one(closed):
     described = closed.get("/openapi.json").json()["paths"]
     for method, template in ROUTES:
-        path = re.sub(r"{\w+}", "nothing", template.replace("{path}", "favicon.png"))
+        path = re.sub(r"{\w+}", "nothing", template.replace("{path}", ASSETS.get(template, "")))
         reply = closed.request(method, path)
         if template in PUBLIC:
             assert reply.status_code == 200, path

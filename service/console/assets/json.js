@@ -1,0 +1,21 @@
+// JSON that keeps every digit: a label or level may be an integer beyond 2^53.
+
+export const isSupported = "rawJSON" in JSON;
+
+export const parse = (text) =>
+  JSON.parse(text, (_, value, { source }) =>
+    typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source)
+      ? BigInt(source)
+      : value,
+  );
+
+export const stringify = (data, indent) =>
+  JSON.stringify(
+    data,
+    (_, value) => (typeof value === "bigint" ? JSON.rawJSON(String(value)) : value),
+    indent,
+  );
+
+/** Typed text as a JSON number if it is one. Other text, such as "12%", is the service's to read. */
+export const numberOrText = (text) =>
+  /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/.test(text) ? JSON.rawJSON(text) : text;
