@@ -95,7 +95,10 @@ def _thresholds(tree: Tree | None, feature: int) -> Floats | None:
 
 
 def _edges(known: Floats, thresholds: Floats | None, size: int) -> Floats:
-    margin = 0.03 * np.ptp(known) or 0.03 * abs(known[0]) or 1.0
+    distinct = np.unique(known)
+    margin = 0.03 * abs(known[0]) or 1.0
+    if len(distinct) > 1:
+        margin = max(0.03 * np.ptp(distinct), np.diff(distinct).min() / 2)
     low, high = known.min() - margin, known.max() + margin
     if thresholds is None or len(thresholds) >= size:
         return np.linspace(low, high, size + 1)

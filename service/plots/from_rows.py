@@ -38,12 +38,11 @@ def plane(subject: Subject) -> Partition:
     table = subject.table(predictor.features, _MOST_ROWS)
     tree = subject.model().trees[0] if subject.version.method in SINGLE_TREES else None
     result = partition(predictor, table, features, tree)
-    subject.notes.append(f"Shading is the prediction; the points are {len(result.points):,} rows.")
+    subject.notes.append(f"Points are {len(result.points):,} rows; shading is the prediction.")
     if result.held:
-        subject.notes.append(
-            "The other features are held at their median or commonest level, so a point's own "
-            "prediction may differ."
-        )
+        held = [f"{shown(name)} at {shown(value)}" for name, value in result.held.items()]
+        others = ", ".join(held) if len(held) <= 2 else "the other features at typical values"
+        subject.notes.append(f"It holds {others}, so a point's own prediction may differ.")
     _note_levels(subject, features)
     return result
 

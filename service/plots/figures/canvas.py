@@ -90,8 +90,9 @@ def name_ticks(ruler: Ruler, labels: Sequence[str]) -> None:
     """Labels at 0, 1, 2, ..., slanted if they would collide."""
     ruler.set_ticks(range(len(labels)), labels)
     if ruler is ruler.axes.xaxis and (max(map(len, labels)) + 2) * len(labels) > 56:
+        slant = 45 if len(labels) <= 12 else 90
         for label in ruler.get_ticklabels():
-            label.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
+            label.set(rotation=slant, ha="right", va="center", rotation_mode="anchor")
 
 
 def has_levels(axis: Axis) -> bool:

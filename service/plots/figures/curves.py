@@ -68,7 +68,7 @@ def learning(figure: Figure, curve: LearningCurve) -> None:
     for name, values in curve.series.items():
         colour, dash = (ORANGE, "--") if name == "training" else (BLUE, "-")
         (line,) = axes.plot(curve.trees, values, marker + dash, c=colour)
-        entries.append((line, f"{name.replace('_', ' ')} rows"))
+        entries.append((line, f"{name.replace('_', '-')} rows"))
     if "held_out" in curve.series:
         entries.append((axes.axvline(curve.kept, c=MUTED, lw=1), f"kept: {curve.kept:,}"))
     axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))

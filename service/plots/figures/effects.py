@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from core.arrays import Floats
 from core.data.spec import Label
-from core.explain.dependence import Axis, Dependence
+from core.explain.dependence import MAX_LEVELS_SHOWN, Axis, Dependence
 from core.explain.partition import Partition
 from core.explain.rates import Bin
 from service.plots.figures.canvas import (
@@ -32,7 +32,7 @@ from service.plots.figures.canvas import (
 )
 from service.plots.schemas import Rates
 
-_MOST_SHAPES = 900  # a finer grid of cells is embedded as an image
+_MOST_SHAPES = 400  # a finer grid of cells has no borders, and is embedded as an image
 
 
 def rates(figure: Figure, data: Rates) -> None:
@@ -71,7 +71,7 @@ def dependence(figure: Figure, data: Dependence) -> None:
     if len(data.grid) == 2:
         axes = _plane(figure, data.grid)
         x, y = (_cell_edges(np.array(axis.positions)) for axis in data.grid)
-        mesh = axes.pcolormesh(x, y, means.T, cmap=SCALE, edgecolors="face", lw=0.3)
+        mesh = axes.pcolormesh(x, y, means.T, cmap=SCALE, edgecolors="face", lw=0.8)
         figure.colorbar(mesh, label=text(f"mean {data.outcome}", 44, 2))
         feature_ticks(axes.xaxis, first)
         feature_ticks(axes.yaxis, data.grid[1])
@@ -99,8 +99,8 @@ def _plane(figure: Figure, axes: Sequence[Axis]) -> Axes:
 def partition(figure: Figure, data: Partition) -> None:
     axes, (x, y) = _plane(figure, data.axes), (np.array(axis.edges) for axis in data.axes)
     places = np.array([point[:2] for point in data.points]).reshape(-1, 2)
-    jitter = np.random.default_rng(0).uniform(-0.35, 0.35, places.shape)
-    places += jitter * [has_levels(axis) for axis in data.axes]
+    jitter = np.random.default_rng(0).random((2, len(places)))
+    places = np.column_stack([*map(_spread, places.T, (x, y), jitter)])
     outcomes = [point[2] for point in data.points]
     cells = [cell for row in data.predictions for cell in row]
     fine = len(cells) > _MOST_SHAPES
@@ -111,8 +111,9 @@ def partition(figure: Figure, data: Partition) -> None:
         both = np.append(codes, actual)
         scale = Normalize(both.min(), both.max())
         mesh = axes.pcolormesh(x, y, codes.T, cmap=SCALE, norm=scale, rasterized=fine)
+        mesh.set(edgecolor="face", linewidth=0 if fine else 0.8)
         colours = mesh.to_rgba(actual)
-        axes.scatter(places[:, 0], places[:, 1], 16, colours, edgecolors="w", linewidths=0.5)
+        axes.scatter(places[:, 0], places[:, 1], 22, colours, edgecolors="w", linewidths=0.6)
         figure.colorbar(mesh, label=text(data.target, 44, 2))
     if not fine:
         column, row = np.nonzero(codes[1:] != codes[:-1])
@@ -122,6 +123,18 @@ def partition(figure: Figure, data: Partition) -> None:
     axes.set(xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
     feature_ticks(axes.xaxis, data.axes[0])
     feature_ticks(axes.yaxis, data.axes[1])
+
+
+def _spread(places: Floats, edges: Floats, jitter: Floats) -> Floats:
+    """Points that share a few values move apart, but never out of their cells."""
+    distinct = np.unique(places)
+    if not 1 < len(distinct) <= MAX_LEVELS_SHOWN:
+        return places
+    reach = 0.35 * np.diff(distinct).min()
+    cell = np.searchsorted(edges[1:-1], places, side="right")
+    low, high = np.maximum(places - reach, edges[cell]), np.minimum(places + reach, edges[cell + 1])
+    spread: Floats = low + (high - low) * jitter
+    return spread
 
 
 def _draw_classes(
@@ -142,7 +155,7 @@ def _draw_classes(
     tints = 0.75 + 0.25 * np.array([to_rgba(colours.get(cell, GREY)) for cell in cells])
     x, y = (axis.edges for axis in data.axes)
     mesh = axes.pcolormesh(x, y, tints.reshape(*shape, 4).swapaxes(0, 1), rasterized=fine)
-    mesh.set(edgecolor="face", linewidth=0.3)
+    mesh.set(edgecolor="face", linewidth=0 if fine else 0.8)
     entries: list[tuple[Line2D, str]] = []
     for label, marker in zip([*named, None], MARKERS, strict=False):
         rows = np.array([(each if each in colours else None) == label for each in outcomes], bool)

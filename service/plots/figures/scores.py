@@ -57,7 +57,7 @@ def confusion(figure: Figure, data: Confusion) -> None:
     axes = frame(figure, "predicted", "true (shaded by share of the row)", grid=False)
     longest = max(map(len, labels))
     figure.set_size_inches(
-        max(WIDTH, 0.8 + 0.08 * longest + 0.42 * count), max(3.4, 0.8 + 0.3 * count) + longest / 20
+        max(WIDTH, 0.8 + 0.08 * longest + 0.42 * count), max(3.4, 0.8 + 0.3 * count) + longest / 14
     )
     shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-300)
     edges = np.arange(count + 1) - 0.5
@@ -83,5 +83,7 @@ def importance(figure: Figure, data: Importances) -> None:
     name_ticks(axes.yaxis, [text(each.feature, 32) for each in features])
     axes.set_ylim(len(features) - 0.4, -0.6)
     axes.margins(x=0.2)
+    if min(values) >= 0:
+        axes.set_xlim(left=0)
     axes.locator_params("x", nbins=5)
     axes.grid(axis="x")
