@@ -19,3 +19,9 @@ export const stringify = (data, indent) =>
 /** Typed text as a JSON number if it is one. Other text, such as "12%", is the service's to read. */
 export const numberOrText = (text) =>
   /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/.test(text) ? JSON.rawJSON(text) : text;
+
+/** A label as the service spells it in a key or a query: 1e-05, where String gives 0.00001. */
+export const labelText = (label) =>
+  typeof label === "number" && label && Math.abs(label) < 1e-4
+    ? label.toExponential().replace(/e-(\d)$/, "e-0$1")
+    : String(label);

@@ -2,6 +2,7 @@
 
 import { get, getFile } from "./api.js";
 import { action, asOptions, field, fill, h, input, later, note, save, select } from "./dom.js";
+import { labelText } from "./json.js";
 import { count, datasetName, time } from "./words.js";
 
 export async function pictures(version, route) {
@@ -64,10 +65,14 @@ function choicesFor({ name, features: counts }, { features, classes, report }) {
         : select([[null, "None"], ...asOptions(ranked)]),
     ]);
   if (classes?.length > 2 && ["rate", "partial-dependence"].includes(name)) {
-    choices.push(["class", "Class", select(asOptions(classes))]);
+    choices.push(["class", "Class", select(asOptions(classes.map(labelText)))]);
   }
   if (classes?.length > 2 && ["roc", "calibration"].includes(name)) {
-    choices.push(["class", "Class", select([[null, "The commonest"], ...asOptions(classes)])]);
+    choices.push([
+      "class",
+      "Class",
+      select([[null, "The commonest"], ...asOptions(classes.map(labelText))]),
+    ]);
   }
   if (name === "tree") {
     choices.push(["depth", "Depth", input({ type: "number", min: 0, placeholder: "Automatic" })]);

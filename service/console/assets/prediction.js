@@ -16,7 +16,7 @@ import {
   select,
   warningList,
 } from "./dom.js";
-import { numberOrText } from "./json.js";
+import { labelText, numberOrText } from "./json.js";
 import { bar, figures, table } from "./tables.js";
 import { NONE, number, percent } from "./words.js";
 
@@ -45,7 +45,7 @@ export function predictionTab({ features, target }, route) {
       throw problem;
     });
     const [{ prediction, probabilities }] = reply.predictions;
-    const shown = probabilities ? String(prediction) : number(prediction);
+    const shown = probabilities ? labelText(prediction) : number(prediction);
     fill(
       answer,
       card(
@@ -116,7 +116,7 @@ async function explanation(route, body, typed) {
   const largest = Math.abs(terms[0]?.[1]);
   const ofClass = (explained.class ?? null) !== null && [
     " of ",
-    h("strong", {}, String(explained.class)),
+    h("strong", {}, labelText(explained.class)),
   ];
   return [
     h(

@@ -2,7 +2,7 @@
 
 import { get, getFile, path } from "./api.js";
 import { action, card, disclosure, h, later, link, note, save, warningList } from "./dom.js";
-import { stringify } from "./json.js";
+import { labelText, stringify } from "./json.js";
 import { pictures } from "./pictures.js";
 import { figures, table } from "./tables.js";
 import { count, metric, METRICS, number, percent, VALIDATIONS } from "./words.js";
@@ -102,10 +102,12 @@ async function leafRules({ task }, route) {
     "Rules",
     [
       ["If", (rule) => (rule.conditions.length ? conditions(rule) : "Always"), "prose"],
-      isClasses ? ["Then", ({ prediction }) => String(prediction)] : numeric("Then", "prediction"),
+      isClasses
+        ? ["Then", ({ prediction }) => labelText(prediction)]
+        : numeric("Then", "prediction"),
       isClasses && [
         "Probability",
-        (rule) => metric(rule.probabilities, String(rule.prediction), percent),
+        (rule) => metric(rule.probabilities, labelText(rule.prediction), percent),
         "number",
       ],
       numeric("Rows", "rows"),

@@ -187,7 +187,7 @@ async function sideBySide(model, numbers) {
       ),
     table(
       "Versions side by side",
-      [[h("span.unseen", {}, "Property"), ([title]) => title, "unbroken"], ...versions.map(column)],
+      [[h("span.unseen", {}, "Property"), ([title]) => title], ...versions.map(column)],
       rows,
     ),
   ];

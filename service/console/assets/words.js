@@ -1,4 +1,4 @@
-// How numbers, times and the API's names are written. Labels are never rounded: use String.
+// How numbers, times and the API's names are written. Labels are never rounded.
 
 export const NONE = "–";
 const LOCALE = "en-US"; // as the service's messages and pictures write numbers

@@ -269,6 +269,19 @@ def test_a_linear_model_of_booleans(page, open_service):
     expect(page.locator("dd")).to_have_count(0)
 
 
+def test_a_running_job_shows_progress_and_can_be_cancelled(page, open_service):
+    open_service.post("/v1/datasets?name=slow", content=TITANIC.read_text()).raise_for_status()
+    slow = {"learner": {"method": "forest", "trees": 2000}, "validation": {"folds": 100}}
+    job = {"model": "slow", "dataset": "slow", "target": "survived", **slow}
+    job_id = open_service.post("/v1/jobs", json=job).raise_for_status().json()["id"]
+    page.goto(f"{open_service.base_url}/#/jobs/{job_id}")
+    expect(page.get_by_role("progressbar")).to_have_attribute("value", re.compile("^[1-9]"))
+    expect(page.locator(".badge")).to_have_text("running")
+    press(page, role(page, "button", "Cancel the job"))
+    expect(page.locator("#announcements")).to_have_text("Job cancelled")
+    assert open_service.get("/v1/models/slow").status_code == 404
+
+
 def test_with_keys(page, open_service, tmp_path):
     train(open_service, "source", TITANIC.read_text(), target="survived")
     document = open_service.get("/v1/models/source/document").content
