@@ -22,14 +22,19 @@ READY_TIMEOUT_SECONDS = 120
 SAMPLE_SECONDS = 0.02
 
 
+class Refused(Exception):
+    """A call was answered with an error, or its job did not succeed in time."""
+
+
 class Server:
     """Listens on a free loopback port. `environment` adds to this process's variables."""
 
     def __init__(self, folder: Path, environment: dict[str, str]) -> None:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self._port = probe.getsockname()[1]
-        self._log = folder / "server.log"
-        database = {"TREESERVE_DATABASE_URL": f"sqlite:///{folder}/treeserve.db"}
+        self._log, self.database = folder / "server.log", folder / "treeserve.db"
+        self.job_seconds = 600
+        database = {"TREESERVE_DATABASE_URL": f"sqlite:///{self.database}"}
         self._environment = os.environ | database | environment
         self.client = httpx.Client(base_url=f"http://127.0.0.1:{self._port}", timeout=None)
 
@@ -57,11 +62,22 @@ class Server:
         self.process.terminate()
         self.process.wait()
 
-    def call(self, method: str, path: str, **options: Any) -> Any:
+    def send(self, method: str, path: str, **options: Any) -> httpx.Response:
         response = self.client.request(method, path, **options)
         if response.is_error:
-            raise RuntimeError(f"{method} {path} gave {response.status_code}: {response.text}")
-        return response.json()
+            raise Refused(f"{response.status_code}: {response.text}")
+        return response
+
+    def call(self, method: str, path: str, **options: Any) -> Any:
+        return self.send(method, path, **options).json()
+
+    def job(self, path: str, request: dict[str, Any]) -> None:
+        job = self.call("POST", path, params={"wait": self.job_seconds}, json=request)
+        if job["state"] in ("queued", "running"):
+            self.call("POST", f"/v1/jobs/{job['id']}/cancel")
+            raise Refused(f"not done after {self.job_seconds} s")
+        if job["state"] != "succeeded":
+            raise Refused(f"{job['state']}: {job['error']}")
 
     def upload(self, table: BenchmarkTable) -> None:
         with table.parquet().open("rb") as file:
@@ -71,11 +87,7 @@ class Server:
         """Return the seconds from submission to stored version. The model has the table's name."""
         request |= {"model": table.name, "dataset": table.name, "target": table.target}
         started = time.perf_counter()
-        job = self.call("POST", "/v1/jobs?wait=600", json=request)
-        while job["state"] in ("queued", "running"):
-            job = self.call("GET", f"/v1/jobs/{job['id']}?wait=600")
-        if job["state"] != "succeeded":
-            raise RuntimeError(f"The job on {table.name} {job['state']}: {job['error']}")
+        self.job("/v1/jobs", request)
         return time.perf_counter() - started
 
     def report(self, table: BenchmarkTable) -> Any:
