@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint clients image-check
+.PHONY: run test lint manual clients image-check
 
 run: $(VENV)/.installed
 	$(BIN)/treeserve serve $(ARGS)
@@ -16,6 +16,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+manual: $(VENV)/.installed
+	$(BIN)/python .ci/check-manual
 
 clients: $(VENV)/.installed
 	PYTHON=$(PYTHON) VENV=$(VENV) .ci/check-clients $(ARGS)
