@@ -137,8 +137,8 @@ def test_every_form_of_validation(client, name, submit, method):
         ({"method": "forest", "min_leaf": "few"}, None, "/learner/min_leaf", "auto"),
         ({"method": "forest", "learning_rate": 0.1}, None, "/learner/learning_rate", "known"),
         ({"method": "boosting", "loss": "log_loss"}, None, "/learner/loss", "log_loss"),
-        ({"method": "xgboost"}, None, "/learner/method", "'cart', 'forest', 'boosting'"),
-        ({"method": ["forest"]}, None, "/learner/method", "'cart', 'forest', 'boosting'"),
+        ({"method": "xgboost"}, None, "/learner/method", "'cart', 'ctree', 'forest'"),
+        ({"method": ["forest"]}, None, "/learner/method", "'cart', 'ctree', 'forest'"),
         ("forest", None, "/learner", "object"),
     ],
 )
