@@ -20,7 +20,7 @@ from core.explain.explainer import Explainer
 from core.learners.boosting.learner import Boosting
 from core.learners.forest.learner import Forest
 from core.tasks import Tasks
-from service.cpus import usable_cpus
+from service.machine import usable_cpus
 
 THREADS = usable_cpus()
 COMMON = {"nthread": THREADS, "grow_policy": "lossguide", "max_depth": 0}

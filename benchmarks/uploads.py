@@ -110,9 +110,10 @@ def time_upload(path: Path, rows: int) -> tuple[float, int]:
     """The seconds until the reply, and the peak bytes of all the server's processes above idle."""
     with running_server("--no-worker") as server, path.open("rb") as file:
         blocks = iter(lambda: file.read(2**20), b"")
+        length = {"Content-Length": str(path.stat().st_size)}  # as curl sends it
         with peak_memory(server) as peak:
             idle, started = peak.total, time.perf_counter()
-            dataset = server.call("POST", "/v1/datasets", content=blocks)
+            dataset = server.call("POST", "/v1/datasets", content=blocks, headers=length)
             seconds = time.perf_counter() - started
     categories = [each["name"] for each in dataset["columns"] if each["kind"] == "categorical"]
     if dataset["rows"] != rows or not {*categories} <= {"city", "product", "returned", "note"}:

@@ -1,7 +1,7 @@
-"""What routes may ask for. The getters are async, which spares each a trip to a thread."""
+"""What routes may ask for."""
 
 from concurrent.futures import Executor
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
@@ -9,21 +9,15 @@ from service.database import Database
 from service.settings import Settings
 
 
-async def _database(request: Request) -> Database:
-    database: Database = request.app.state.database
-    return database
+def held(name: str) -> Any:
+    """A dependency on what `create_app` put in the application's state under this name."""
+
+    async def get(request: Request) -> Any:  # async, which spares it a trip to a thread
+        return getattr(request.app.state, name)
+
+    return Depends(get)
 
 
-async def _settings(request: Request) -> Settings:
-    settings: Settings = request.app.state.settings
-    return settings
-
-
-async def _executor(request: Request) -> Executor:
-    executor: Executor = request.app.state.executor
-    return executor
-
-
-DatabaseDep = Annotated[Database, Depends(_database)]
-ExecutorDep = Annotated[Executor, Depends(_executor)]
-SettingsDep = Annotated[Settings, Depends(_settings)]
+DatabaseDep = Annotated[Database, held("database")]
+ExecutorDep = Annotated[Executor, held("executor")]
+SettingsDep = Annotated[Settings, held("settings")]

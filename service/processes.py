@@ -12,7 +12,9 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+
+import psutil
 
 from service.monitoring.logs import JsonFormatter
 
@@ -54,6 +56,12 @@ def stop(process: Process, patience: float = STOP_SECONDS) -> None:
     except subprocess.TimeoutExpired:
         process.kill()
         process.wait()
+
+
+def resident_bytes(process: Process) -> int:
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(process.pid).memory_info().rss
+    return 0
 
 
 def describe_exit(process: Process) -> str:

@@ -5,8 +5,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
-from service.cpus import usable_cpus
-from service.memory import usable_memory
+from service.machine import usable_cpus, usable_memory
 
 
 class Settings(BaseSettings):

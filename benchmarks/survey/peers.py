@@ -17,7 +17,7 @@ from sklearnex import ensemble
 from threadpoolctl import threadpool_limits
 
 from benchmarks.survey.shapes import TARGET
-from service.cpus import usable_cpus
+from service.machine import usable_cpus
 
 THREADS = usable_cpus()
 SERVED_ROUNDS = 50

@@ -2,16 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends
 
 from service.access.keyring import Keyring
 from service.access.roles import Role
+from service.dependencies import held
 from service.visits import current_visit
-
-
-async def _keyring(request: Request) -> Keyring:
-    keyring: Keyring = request.app.state.keyring
-    return keyring
 
 
 async def _role() -> Role:
@@ -20,5 +16,5 @@ async def _role() -> Role:
     return role
 
 
-KeyringDep = Annotated[Keyring, Depends(_keyring)]
+KeyringDep = Annotated[Keyring, held("keyring")]
 RoleDep = Annotated[Role, Depends(_role)]

@@ -20,7 +20,6 @@ from service.predictions.kept import Kept, fields_for
 from service.predictions.scoring import Scored
 from service.records import DatasetRecord
 from service.tables.encoding import Encoded
-from service.tables.matching import match_names
 
 _MOST_ROWS_IN_A_PART = 65_536
 _PARTS_IN_A_REPLY = 16  # so that a part of a model with many classes stays small
@@ -67,11 +66,9 @@ def _read(
 ) -> tuple[Encoded, Kept | None]:
     """All rows at once, so that a bad cell is found before any is scored, under its own number."""
     profile = datasets.profile_of(dataset)
-    names = [column.name for column in profile.columns]
-    features = match_names([feature.name for feature in loaded.predictor.features], names)
-    kept = fields_for(plan.keep, names, "The dataset")
-    needed = {*features, *kept, names[0]}  # without any column, a table has no height
-    frame = datasets.load_frame(database, dataset, [name for name in names if name in needed])
+    features = [feature.name for feature in loaded.predictor.features]
+    frame = datasets.load_matching(database, dataset, [*{*features, *plan.keep}])
+    kept = fields_for(plan.keep, frame.columns, "The dataset")
     lenient = plan.absent == "missing"
     encoded = loaded.encoder.frame(
         frame, profile.hints, absent_as_missing=lenient, strict=plan.strict

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from core.errors import InvalidInput
 from core.evaluate.report import Notice
-from service.datasets import store
+from service.datasets import parsers, store
 from service.datasets.uploads import received_file
 from service.dependencies import DatabaseDep, SettingsDep
 from service.names import Name
@@ -24,11 +24,12 @@ router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
 # Parsing takes several times a file's size in memory, so further uploads wait on disk.
 _PARSERS = CapacityLimiter(2)
+_SLOW_TO_ARRIVE_BYTES = 16 * 2**20
 _PAGE_CELLS = 500_000
 _FILE = {"type": "string", "format": "binary"}
 _FORM = {"type": "object", "required": ["file"], "properties": {"file": _FILE}}
 _BODY = {
-    "description": "CSV, JSON records or Parquet.",
+    "description": "CSV, xlsx, JSON records or Parquet, plain or in gzip or zip.",
     "required": True,
     "content": {
         "application/octet-stream": {"schema": _FILE},
@@ -89,6 +90,8 @@ async def upload_dataset(
             raise ClientDisconnect
 
     limit = settings.max_upload_bytes
+    if _SLOW_TO_ARRIVE_BYTES < int(request.headers.get("content-length", 0)) <= limit:
+        await to_thread.run_sync(parsers.prepare)
     async with received_file(request, limit) as file:
         dataset = await to_thread.run_sync(
             lambda: Dataset.of(store.create(database, name, file, options, check_connected, limit)),

@@ -14,13 +14,14 @@ from core.errors import InvalidInput
 from service import blobs
 from service.database import Database
 from service.datasets.intake import Profile
-from service.datasets.parsing import parse
+from service.datasets.parsers import parse
 from service.datasets.parts import Part
 from service.errors import Conflict, NotFound
 from service.names import is_name
 from service.paging import PageQuery, paginate
 from service.records import DatasetRecord, JobRecord, JobState
 from service.tables.limits import MAX_UNPACKED_BYTES
+from service.tables.matching import match_names
 from service.tables.reading import ReadOptions
 
 _PAGE_COLUMNS = 10_000
@@ -102,6 +103,14 @@ def load_frame(
     return frame
 
 
+def load_matching(database: Database, record: DatasetRecord, wanted: Sequence[str]) -> pl.DataFrame:
+    """The columns that a model's names mean. If one is lacking, all, for the error's hint."""
+    names = [column["name"] for column in record.profile["columns"]]
+    fields = {*match_names(wanted, names)}
+    needed = None if None in fields else [name for name in names if name in fields]
+    return load_frame(database, record, needed)
+
+
 def load_rows(
     database: Database, record: DatasetRecord, start: int, count: int
 ) -> list[dict[str, object]]:
@@ -136,9 +145,6 @@ def _read(
     database: Database, record: DatasetRecord, rows: range, columns: list[str] | None = None
 ) -> pl.DataFrame:
     """Fetches only the parts that hold those rows."""
-    if "parts" not in record.profile:  # the blob is a single Parquet file
-        whole = pl.read_parquet(blobs.read(database, record.blob_id), columns=columns)
-        return whole.slice(rows.start, len(rows))
     parts = [
         part
         for part in map(Part._make, record.profile["parts"])

@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 import orjson
+from fastapi import Response
 
 from core.data.spec import Label, Target, label_text
 from core.errors import InvalidInput
 from core.predict.predictor import Predictions
-from service.inference.inputs import parse_request, rows_of
+from service.inference.inputs import columns_of, parse_request
 from service.inference.schemas import Datatype, ModelMetadata, RequestedOutput, TensorMetadata
 from service.models.loaded import LoadedVersion
 from service.negotiation import JSON
 from service.predictions import replies
-from service.predictions.scoring import ScoreOptions, check_count, row_limit
+from service.predictions.scoring import RowOptions, check_count, row_limit
 from service.tables.cells import listed, shown
+from service.tables.limits import MAX_JSON_BYTES
 from service.visits import note_model, note_scored
 
 
@@ -37,15 +39,20 @@ def metadata(loaded: LoadedVersion, versions: list[int]) -> ModelMetadata:
 
 
 def inference(
-    loaded: LoadedVersion, text: bytes, binary: bytes, options: ScoreOptions, executor: Executor
-) -> bytes:
+    loaded: LoadedVersion,
+    body: bytes,
+    executor: Executor,
+    options: RowOptions,
+    json_bytes: int = MAX_JSON_BYTES,
+) -> Response:
+    """Binary tensors follow the first `json_bytes` of the body."""
     note_model(loaded.name)
-    request, predictor = parse_request(text), loaded.predictor
+    request, predictor = parse_request(body[:json_bytes]), loaded.predictor
     count = request.inputs[0].shape[0]
     check_count(count, row_limit(loaded, replies.most_rows(loaded, JSON, False)))
     outputs = _chosen(_outputs(predictor.target, count), request.outputs)
-    values, notices = loaded.encoder.records(
-        rows_of(request.inputs, binary, predictor.features),
+    values, notices = loaded.encoder.columns(
+        columns_of(request.inputs, body[json_bytes:], predictor.features),
         absent_as_missing=options.absent == "missing",
         strict=options.strict,
     )
@@ -63,7 +70,7 @@ def inference(
             for output in outputs
         ],
     }
-    return orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY)
+    return Response(orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY), media_type=JSON)
 
 
 def _outputs(target: Target, rows: int) -> list[TensorMetadata]:

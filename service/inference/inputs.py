@@ -1,4 +1,4 @@
-"""From a request's bytes to its tensors, and from those to rows."""
+"""From a request's bytes to its tensors, and from those to columns."""
 
 import math
 import struct
@@ -16,22 +16,6 @@ from service.inference.schemas import InferenceRequest, InputTensor
 from service.tables.cells import shown
 
 
-class TensorRows(Sequence[Any]):
-    """The records that /v1 would be sent, made a slice at a time."""
-
-    def __init__(self, columns: dict[str, list[Any]]) -> None:
-        self._columns = columns
-
-    def __len__(self) -> int:
-        return len(next(iter(self._columns.values())))
-
-    def __getitem__(self, index: int | slice) -> Any:
-        parts = [column[index] for column in self._columns.values()]
-        if isinstance(index, int):
-            return dict(zip(self._columns, parts, strict=True))
-        return [dict(zip(self._columns, row, strict=True)) for row in zip(*parts, strict=True)]
-
-
 def parse_request(text: bytes) -> InferenceRequest:
     try:
         request = InferenceRequest.model_validate_json(text)
@@ -45,7 +29,9 @@ def parse_request(text: bytes) -> InferenceRequest:
     return request
 
 
-def rows_of(tensors: list[InputTensor], binary: bytes, features: Sequence[Feature]) -> TensorRows:
+def columns_of(
+    tensors: list[InputTensor], binary: bytes, features: Sequence[Feature]
+) -> dict[str, list[Any]]:
     """`binary` holds the data of the tensors that have none in JSON, in their order."""
     stream, first, names = BytesIO(binary), tensors[0], [feature.name for feature in features]
     columns: dict[str, list[Any]] = {}
@@ -66,7 +52,7 @@ def rows_of(tensors: list[InputTensor], binary: bytes, features: Sequence[Featur
             columns[tensor.name] = _cells(tensor, stream)
     if stream.read(1):
         raise InvalidInput("Bytes follow the last input; check each binary_data_size.")
-    return TensorRows(columns)
+    return columns
 
 
 def _cells(tensor: InputTensor, stream: BytesIO) -> list[Any]:

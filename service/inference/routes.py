@@ -1,8 +1,9 @@
 """The protocol's routes. A model without a version means the live one."""
 
-from typing import Annotated, Literal
+from dataclasses import dataclass
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from service import health
@@ -23,7 +24,7 @@ from service.models.cache import CacheDep
 from service.models.loaded import LoadedVersion
 from service.models.refs import Ref
 from service.negotiation import JSON
-from service.predictions.scoring import ScoreOptions
+from service.predictions.scoring import RowOptions
 from service.tables.limits import MAX_JSON_BYTES
 
 router = APIRouter(
@@ -55,33 +56,23 @@ LiveDep = Annotated[LoadedVersion, Depends(_live)]
 VersionDep = Annotated[LoadedVersion, Depends(_versioned)]
 
 
+@dataclass
 class _Call:
     """All of an inference but its model."""
 
-    def __init__(
-        self,
-        request: Request,
-        executor: ExecutorDep,
-        absent: Annotated[
-            Literal["error", "missing"], Query(description="What a feature with no input means.")
-        ] = "error",
-        strict: Annotated[bool, Query(description="Refuse unknown categories.")] = False,
-        inference_header_content_length: Annotated[
-            int, Header(ge=0, description="Where the JSON ends, if binary tensors follow it.")
-        ] = MAX_JSON_BYTES,
-    ) -> None:
-        self._request, self._executor = request, executor
-        self._options = ScoreOptions(absent=absent, strict=strict)
-        self._json_bytes = inference_header_content_length
+    request: Request
+    executor: ExecutorDep
+    options: Annotated[RowOptions, Depends()]
+    inference_header_content_length: Annotated[
+        int, Header(ge=0, description="Where the JSON ends, if binary tensors follow it.")
+    ] = MAX_JSON_BYTES
 
     async def answer(self, loaded: LoadedVersion) -> Response:
-        body = await read_body(self._request, MAX_JSON_BYTES)
-        return await run_in_threadpool(self._reply, loaded, body)
-
-    def _reply(self, loaded: LoadedVersion, body: bytes) -> Response:
-        text, binary = body[: self._json_bytes], body[self._json_bytes :]
-        reply = adapter.inference(loaded, text, binary, self._options, self._executor)
-        return Response(reply, media_type=JSON)
+        body = await read_body(self.request, MAX_JSON_BYTES)
+        json_bytes = self.inference_header_content_length
+        return await run_in_threadpool(
+            adapter.inference, loaded, body, self.executor, self.options, json_bytes
+        )
 
 
 @router.get("")

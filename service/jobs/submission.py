@@ -4,23 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import Depends, Header, Query, Request, Response
+from fastapi import Depends, Header, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy.orm import Session
 
-from service.dependencies import DatabaseDep, SettingsDep
+from service.dependencies import DatabaseDep, SettingsDep, held
 from service.jobs import store
 from service.jobs.schemas import Job
 from service.jobs.watcher import JobWatcher
 from service.records import JobKind
 
-
-async def _watcher(request: Request) -> JobWatcher:
-    watcher: JobWatcher = request.app.state.watcher
-    return watcher
-
-
-WatcherDep = Annotated[JobWatcher, Depends(_watcher)]
+WatcherDep = Annotated[JobWatcher, held("watcher")]
 Wait = Annotated[
     float,
     Query(ge=0, le=600, description="Hold the reply until the job ends, at most so many seconds."),

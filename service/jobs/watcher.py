@@ -5,6 +5,7 @@ thread nor a database connection.
 """
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import suppress
 
@@ -17,7 +18,8 @@ from service.jobs.schemas import Job
 from service.models.store import Published
 from service.records import JobRecord
 
-LOOK_SECONDS = 0.02
+# Between looks: a tenth of the time since a job changed or was first awaited, within these bounds.
+_LEAST_SECONDS, _MOST_SECONDS = 0.004, 0.05
 
 
 class JobWatcher:
@@ -26,7 +28,7 @@ class JobWatcher:
         self._database, self._on_new_version = database, on_new_version
         self._waiting: dict[asyncio.Future[Job], Job] = {}
         self._looking: asyncio.Task[None] | None = None
-        self._closed = False
+        self._closed, self._last_news = False, 0.0
 
     def close(self) -> None:
         """Let everyone who waits go, with their job as it stands."""
@@ -55,7 +57,7 @@ class JobWatcher:
 
     async def _next_change(self, job: Job) -> Job:
         change: asyncio.Future[Job] = asyncio.Future()
-        self._waiting[change] = job
+        self._waiting[change], self._last_news = job, time.monotonic()
         if self._looking is None or self._looking.done():
             self._looking = asyncio.create_task(self._keep_looking())
         try:
@@ -72,7 +74,8 @@ class JobWatcher:
             for change, job in waiting.items():
                 if not change.done() and (job.id in changed or self._closed):
                     change.set_result(changed.get(job.id, job))
-            await asyncio.sleep(LOOK_SECONDS)
+            quiet = time.monotonic() - self._last_news
+            await asyncio.sleep(min(max(quiet / 10, _LEAST_SECONDS), _MOST_SECONDS))
 
     def _changed(self, jobs: Collection[Job]) -> dict[str, Job]:
         statement = select(*_STATUS).where(JobRecord.id.in_({job.id for job in jobs}))

@@ -12,10 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Annotated, Any, Protocol, TypeVar, cast
 
-from fastapi import Depends, Request
+from fastapi import Depends
 from fastapi.concurrency import run_in_threadpool
 
 from service.database import OUTAGES, Database
+from service.dependencies import held
 from service.models import catalog
 from service.models.catalog import Located
 from service.models.loaded import LoadedVersion, load_version
@@ -95,14 +96,14 @@ class ModelCache:
 
     def _changed(self, known: dict[str, int]) -> list[str]:
         with self._database.read() as session:
-            current = catalog.revisions(session)
+            current = catalog.revisions(session, [*known])
         return [model for model, revision in known.items() if current.get(model) != revision]
 
     async def _locate(self, ref: Ref) -> Located:
         def read() -> tuple[int, Located]:
             # The revision is read first, so a change in between is noticed at the next look.
             with self._database.read() as session:
-                revision = catalog.revisions(session, ref.model).get(ref.model, 0)
+                revision = catalog.revisions(session, [ref.model]).get(ref.model, 0)
                 return revision, catalog.locate(session, ref)
 
         forgettings = self._forgettings
@@ -129,12 +130,7 @@ class ModelCache:
         return loaded
 
 
-async def _cache(request: Request) -> ModelCache:
-    cache: ModelCache = request.app.state.models
-    return cache
-
-
-CacheDep = Annotated[ModelCache, Depends(_cache)]
+CacheDep = Annotated[ModelCache, held("models")]
 
 
 async def _loaded(cache: CacheDep, ref: RefDep) -> LoadedVersion:

@@ -11,6 +11,8 @@ from service.models.schemas import AliasMove, ModelSummary, VersionSummary, Vers
 from service.paging import Page, PageQuery, paginate
 from service.records import AliasMoveRecord, AliasRecord, Json, ModelRecord, VersionRecord
 
+_MOST_NAMES_IN_A_QUERY = 1_000
+
 
 class Located(NamedTuple):
     """As much of a version as it takes to load it."""
@@ -91,10 +93,11 @@ def alias_history(session: Session, name: str, alias: str, page: PageQuery) -> P
     return Page(items=items, next=cursor)
 
 
-def revisions(session: Session, only: str | None = None) -> dict[str, int]:
+def revisions(session: Session, names: list[str]) -> dict[str, int]:
     statement = select(ModelRecord.name, ModelRecord.revision)
-    rows = session.execute(statement.filter_by(name=only) if only else statement)
-    return {row.name: row.revision for row in rows}
+    if len(names) <= _MOST_NAMES_IN_A_QUERY:
+        statement = statement.where(ModelRecord.name.in_(names))
+    return {row.name: row.revision for row in session.execute(statement)}
 
 
 def aliases_of(session: Session, name: str, version: int) -> list[str]:
@@ -103,7 +106,8 @@ def aliases_of(session: Session, name: str, version: int) -> list[str]:
 
 
 def version_numbers(session: Session, name: str) -> list[int]:
-    return sorted(session.scalars(select(VersionRecord.version).filter_by(model=name)))
+    numbers = select(VersionRecord.version).filter_by(model=name).order_by(VersionRecord.version)
+    return [*session.connection().execute(numbers).scalars().all()]
 
 
 def has_versions(session: Session, name: str) -> bool:

@@ -11,7 +11,7 @@ from service.database import Database
 from service.datasets import store as datasets
 from service.models.loaded import LoadedVersion
 from service.models.schemas import Evaluation, EvaluationRequest
-from service.tables.labelled import labelled_table, require_columns
+from service.tables.labelled import labelled_names, labelled_table, require_columns
 
 
 def evaluate(
@@ -25,8 +25,9 @@ def evaluate(
         columns = {column.name: column for column in profile.columns}
         (name,) = require_columns([options.weight], columns, "/weight")
         weight = Feature(name, "numeric", (), columns[name].notation)
+    needed = labelled_names(predictor.features, predictor.target, weight)
     table, warnings = labelled_table(
-        datasets.load_frame(database, dataset),
+        datasets.load_matching(database, dataset, needed),
         profile.hints,
         predictor.features,
         predictor.target,

@@ -63,7 +63,8 @@ def get_rules(
     ] = None,
 ) -> RulesView | Response:
     """Show a tree as one rule for each leaf, in JSON or as text."""
-    if format == "text" or (format is None and preferred(request, [JSON, TEXT]) == TEXT):
+    accept = request.headers.get("accept", "")
+    if format == "text" or (format is None and preferred(accept, [JSON, TEXT]) == TEXT):
         return PlainTextResponse(rules_text(model, tree))
     return rules_view(model, tree)
 

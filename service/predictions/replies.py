@@ -1,6 +1,7 @@
 """Predictions as JSON, CSV or Parquet, built a column at a time."""
 
 from collections.abc import Callable
+from concurrent.futures import Executor
 from io import BytesIO
 from typing import Any
 
@@ -14,10 +15,11 @@ from core.evaluate.report import Notice
 from core.predict.predictor import Predictions
 from service.errors import TooLarge
 from service.models.loaded import LoadedVersion
-from service.negotiation import JSON
+from service.negotiation import JSON, preferred
 from service.predictions.kept import Kept
-from service.predictions.scoring import Scored, output_names
+from service.predictions.scoring import Scored, ScoreOptions, output_names, score
 from service.predictions.spreadsheets import inert
+from service.tables.reading import ReadOptions
 
 CSV = "text/csv"
 PARQUET = "application/vnd.apache.parquet"
@@ -65,10 +67,23 @@ def check_kept(kept: Kept | None, media_type: str, most_bytes: int) -> None:
         )
 
 
-def reply(scored: Scored, media_type: str) -> Response:
+def media_type_for(accept: str) -> str:
+    return preferred(accept, [*_WRITERS])
+
+
+def answer(
+    media_type: str,
+    reading: ReadOptions,
+    options: ScoreOptions,
+    loaded: LoadedVersion,
+    body: bytes,
+    executor: Executor,
+) -> Response:
+    limit = most_rows(loaded, media_type, options.interval is not None)
+    scored = score(loaded, body, reading, options, limit, executor)
     check_kept(scored.kept, media_type, MAX_REPLY_BYTES)
-    about = headers(scored.by.name, scored.by.version, scored.warnings)
-    return Response(WRITERS[media_type](scored), headers=about, media_type=media_type)
+    about = headers(loaded.name, loaded.version, scored.warnings)
+    return Response(_WRITERS[media_type](scored), headers=about, media_type=media_type)
 
 
 def headers(model: str, version: int, warnings: list[Notice]) -> dict[str, str]:
@@ -131,7 +146,7 @@ def _as_parquet(scored: Scored) -> bytes:
     return buffer.getvalue()
 
 
-WRITERS: dict[str, Callable[[Scored], bytes]] = {
+_WRITERS: dict[str, Callable[[Scored], bytes]] = {
     JSON: _as_json,
     CSV: _as_csv,
     PARQUET: _as_parquet,

@@ -1,5 +1,6 @@
 """The prediction route."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -8,9 +9,8 @@ from fastapi.concurrency import run_in_threadpool
 from service.datasets.uploads import received_bytes
 from service.dependencies import ExecutorDep
 from service.models.cache import LoadedDep
-from service.negotiation import JSON, preferred
+from service.negotiation import JSON
 from service.predictions import replies
-from service.predictions.answer import answer
 from service.predictions.scoring import MAX_BODY_BYTES, ScoreOptions
 from service.tables.reading import ReadOptions
 
@@ -46,6 +46,7 @@ async def predict(
     options: Annotated[ScoreOptions, Depends()],
 ) -> Response:
     """Score rows or a table, and answer in JSON, or in CSV or Parquet by `Accept`."""
-    media_type = preferred(request, [*replies.WRITERS])
+    media_type = replies.media_type_for(request.headers.get("accept", ""))
     body = await received_bytes(request, MAX_BODY_BYTES)
-    return await run_in_threadpool(answer, loaded, body, media_type, reading, options, executor)
+    answer = partial(replies.answer, media_type, reading, options)
+    return await run_in_threadpool(answer, loaded, body, executor)

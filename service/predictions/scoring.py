@@ -41,7 +41,7 @@ class ScoreOptions(RowOptions):
     ] = None
 
 
-_OPTION_NAMES = tuple(option.name for option in fields(ScoreOptions))
+OPTION_NAMES = tuple(option.name for option in fields(ScoreOptions))
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def encode_body(
     encoder: Encoder, body: bytes, reading: ReadOptions, options: ScoreOptions, most_rows: int
 ) -> tuple[Encoded, Kept | None]:
     lenient = options.absent == "missing"
-    table = read_rows(body, reading, MAX_BODY_BYTES, _OPTION_NAMES)
+    table = read_rows(body, reading, MAX_BODY_BYTES, OPTION_NAMES)
     if isinstance(table, Records):
         rows = table.rows
         check_count(len(rows), most_rows)

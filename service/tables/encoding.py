@@ -1,7 +1,7 @@
 """Rows as a model reads them: a float64 matrix [feature, row]. Rows count from 0."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from operator import call, itemgetter
@@ -23,6 +23,7 @@ from service.tables.notation import NO_HINTS, Hints, notation_of
 from service.tables.readers import Reader, reader_for
 
 _CELLS_AT_ONCE = 20_000  # other requests get a turn between such parts
+_LEAST_ROWS_AT_ONCE = 64  # or a wide table would be read cell by cell
 _FEW_CELLS = 16
 
 
@@ -57,21 +58,41 @@ class Encoder:
             with suppress(KeyError, TypeError, BadCell):  # which the general way explains
                 only = map(call, self._reads, self._cells_of(rows[0]))
                 return Encoded(np.array([*only]).reshape(-1, 1), [])
-        check_shape(len(rows), len(self._names))
-        values = np.empty((len(self._names), len(rows)))
-        unread: defaultdict[int, list[tuple[int, object]]] = defaultdict(list)
         fields: dict[tuple[str, ...], list[str | None]] = {}
-        size = max(1, _CELLS_AT_ONCE // len(self._names))
-        for low in range(0, len(rows), size):
-            part = rows[low : low + size]
+
+        def columns_of(part: slice) -> Iterable[Sequence[object]]:
+            records = rows[part]
             try:
-                cells = list(map(self._cells_of, part))
+                cells = list(map(self._cells_of, records))
             except (KeyError, TypeError):
-                cells = self._matched_cells(part, low, fields, absent_as_missing)
-            for index, column in zip(
-                range(len(self._names)), zip(*cells, strict=True), strict=False
-            ):
-                out, read = values[index, low : low + size], self._reads[index]
+                cells = self._matched_cells(records, part.start, fields, absent_as_missing)
+            return zip(*cells, strict=True)
+
+        return self._in_parts(len(rows), columns_of, strict)
+
+    def columns(
+        self, given: dict[str, list[Any]], *, absent_as_missing: bool = False, strict: bool = False
+    ) -> Encoded:
+        """JSON values in lists of equal length, which mean what they would in records."""
+        count = len(next(iter(given.values())))
+        if count == 1:
+            record = {name: cell for name, (cell,) in given.items()}
+            return self.records([record], absent_as_missing=absent_as_missing, strict=strict)
+        fields, absent = self._fields(given, absent_as_missing, None), [None] * count
+        columns = [absent if field is None else given[field] for field in fields]
+        return self._in_parts(count, lambda part: (cells[part] for cells in columns), strict)
+
+    def _in_parts(
+        self, count: int, columns_of: Callable[[slice], Iterable[Sequence[object]]], strict: bool
+    ) -> Encoded:
+        check_shape(count, len(self._names))
+        values = np.empty((len(self._names), count))
+        unread: defaultdict[int, list[tuple[int, object]]] = defaultdict(list)
+        size = max(_LEAST_ROWS_AT_ONCE, _CELLS_AT_ONCE // len(self._names))
+        for low in range(0, count, size):
+            part = slice(low, low + size)
+            for index, column in zip(range(len(self._names)), columns_of(part), strict=False):
+                out, read = values[index, part], self._reads[index]
                 if len(column) >= _FEW_CELLS and read_at_once(column, self._readers[index], out):
                     continue
                 for at, cell in enumerate(column):

@@ -25,11 +25,7 @@ def labelled_table(
     weight: Feature | None,
 ) -> tuple[Table, list[Notice]]:
     """Read a dataset as an existing model reads it, without the rows that lack target or weight."""
-    names = [
-        target.name,
-        *([weight.name] if weight else []),
-        *(feature.name for feature in features),
-    ]
+    names = labelled_names(features, target, weight)
     fields = dict(zip(names, require_columns(names, frame.columns), strict=True))
     outcomes = read_outcomes(column_of(frame, fields[target.name]), target, hints)
     weights = np.ones(frame.height)
@@ -45,6 +41,12 @@ def labelled_table(
         return table, notices
     detail = f"{frame.height - len(rows):,} of the rows lack a target or a weight and are left out."
     return table.take(rows), [*notices, Notice(code="rows_left_out", detail=detail)]
+
+
+def labelled_names(
+    features: Sequence[Feature], target: Target, weight: Feature | None
+) -> list[str]:
+    return [column.name for column in (target, weight, *features) if column]
 
 
 def require_columns(

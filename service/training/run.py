@@ -17,12 +17,12 @@ from service.database import Database
 from service.datasets import store
 from service.tables.cells import Markers, shown
 from service.tables.columns import column_of, read_column
-from service.tables.labelled import labelled_table
+from service.tables.labelled import labelled_names, labelled_table
 from service.tables.levels import levels_of
 from service.tables.matching import match_names
 from service.tables.profile import ColumnProfile
 from service.tables.readers import LevelReader
-from service.training.plan import columns_of, in_test_dataset, missing_folds
+from service.training.plan import in_test_dataset, missing_folds
 from service.training.request import (
     ByDataset,
     ByFoldColumn,
@@ -58,11 +58,12 @@ def prepare(database: Database, request: TableRequest) -> Prepared:
         dataset = store.find(session, request.dataset)
     names = [*request.columns, *([request.fold_column] if request.fold_column else [])]
     frame = store.load_frame(database, dataset, names)
-    columns = columns_of(dataset)
+    profile = store.profile_of(dataset)
+    columns = {column.name: column for column in profile.columns}
     table, rows, counts, notices = training_table(frame, columns, request)
     notices += [
         notice
-        for notice in store.profile_of(dataset).warnings
+        for notice in profile.warnings
         if notice.code in _DOUBTS and notice.column in request.columns
     ]
 
@@ -111,7 +112,8 @@ def _test_table(
 ) -> tuple[Table, list[Notice]]:
     with database.read() as session:
         dataset = store.find(session, test_id)
-    frame, hints = store.load_frame(database, dataset), store.profile_of(dataset).hints
+    needed = labelled_names(training.features, training.target, weight)
+    frame, hints = store.load_matching(database, dataset, needed), store.profile_of(dataset).hints
     notices = []
     if weight and match_names([weight.name], frame.columns) == [None]:
         detail = f"There is no weight {shown(weight.name)}, so each row counts once."

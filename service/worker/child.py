@@ -6,9 +6,7 @@ import time
 from contextlib import suppress
 from multiprocessing import Pipe
 
-import psutil
-
-from service import memory, processes
+from service import machine, processes
 from service.jobs.queue import Claim
 from service.settings import Settings
 from service.worker.messages import (
@@ -66,7 +64,7 @@ class Child:
 
     def listen(self, seconds: float) -> None:
         """Take in messages for so long, or until the job has an outcome or passes a limit."""
-        deadline, kills = time.monotonic() + seconds, memory.kills()
+        deadline, kills = time.monotonic() + seconds, machine.memory_kills()
         try:
             while self.outcome is None and (left := deadline - time.monotonic()) > 0:
                 if self._connection.poll(left):
@@ -74,7 +72,7 @@ class Child:
         except (EOFError, OSError):
             self.alive = False
             self.outcome = Crashed(f"its process {processes.describe_exit(self._process)}")
-            if self._process.returncode == -signal.SIGKILL and memory.kills() > kills:
+            if self._process.returncode == -signal.SIGKILL and machine.memory_kills() > kills:
                 self.outcome = out_of_memory("the system ended its process")
         if self.busy and self.outcome is None and (excess := self._excess()):
             self.kill()
@@ -87,9 +85,7 @@ class Child:
         self._connection.close()
 
     def _memory(self) -> int:
-        with suppress(psutil.NoSuchProcess):
-            return psutil.Process(self._process.pid).memory_info().rss
-        return 0
+        return processes.resident_bytes(self._process)
 
     def _excess(self) -> Refused | None:
         size, seconds = self._settings.max_job_memory_bytes, self._settings.max_job_seconds

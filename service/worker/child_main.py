@@ -8,7 +8,7 @@ from multiprocessing.connection import Connection
 from core.kernels import on_compile
 from core.learners.registry import warm_up
 from core.tasks import Cluster, Tasks
-from service import memory
+from service import machine
 from service.database import Database
 from service.jobs.queue import Claim
 from service.settings import Settings
@@ -25,7 +25,7 @@ from service.worker.messages import (
 
 
 def run(descriptor: int) -> None:
-    memory.be_killed_first()
+    machine.be_killed_first()
     settings = Settings()
     database = Database(settings.database_url)
     worker = Connection(descriptor)

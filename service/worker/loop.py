@@ -16,6 +16,8 @@ from service.worker.child import Child
 from service.worker.messages import Crashed, Interrupted, Outcome, Refused, Succeeded, outcome_of
 
 IDLE_SECONDS = 0.05  # between looks at the queue
+EAGER_SECONDS = 0.005  # the same, just after a job, when a script's next one is likely
+EAGERNESS_SECONDS = 2
 BUSY_SECONDS = 0.1  # between reports of progress, and looks for a cancellation
 RETRY_SECONDS = 0.5  # between tries during an outage
 RECOVERY_SECONDS = 1
@@ -44,6 +46,7 @@ class Worker:
         self._written_progress = ("", 0, 0)
         self._stopping = self._in_outage = False
         self._last_contact = self._next_renewal = self._next_recovery = -math.inf
+        self._last_job_ended = -math.inf
 
     def stop(self) -> None:
         self._stopping = True
@@ -80,7 +83,8 @@ class Worker:
             self._next_renewal = time.monotonic() + self._renewal_seconds
         self._tidy_up()
         if self._claim is None:
-            self._child.listen(IDLE_SECONDS)
+            is_eager = time.monotonic() - self._last_job_ended < EAGERNESS_SECONDS
+            self._child.listen(EAGER_SECONDS if is_eager else IDLE_SECONDS)
 
     def _attend(self, claim: Claim) -> None:
         child = self._child
@@ -101,7 +105,7 @@ class Worker:
             if child.busy:  # one that is still warming up may go on
                 self._replace_child()
         self._child.forget_job()
-        self._claim = None
+        self._claim, self._last_job_ended = None, time.monotonic()
 
     def _keep(self, claim: Claim) -> bool:
         progress = (self._child.stage, self._child.done, self._child.total)

@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import delete, update
 
 from service import blobs
-from service.datasets import parsing, parts, store
+from service.datasets import parts, store
 from service.errors import NotFound
 from service.paging import PageQuery
 from service.records import ChunkRecord, DatasetRecord
@@ -21,7 +21,6 @@ FRAME = pl.DataFrame({"x": np.random.default_rng(0).random(4500).round(6), "n": 
 def dataset(database, monkeypatch):
     """Five parts, each in several chunks."""
     monkeypatch.setattr(parts, "PART_BYTES", 1)
-    monkeypatch.setattr(parsing, "_is_small", lambda _: True)  # a child would miss that size
     monkeypatch.setattr(blobs, "CHUNK_BYTES", 1500)
     return store.create(database, None, io.BytesIO(FRAME.write_csv().encode()), ReadOptions())
 
@@ -43,13 +42,6 @@ def test_a_page_reads_and_verifies_only_its_own_parts(database, dataset):
         session.execute(update(ChunkRecord).values(data=bytes(1500)))
     with pytest.raises(blobs.CorruptBlob):
         store.load_rows(database, dataset, 2000, 5)
-
-
-def test_a_blob_of_one_parquet_file_is_read_too(database):
-    FRAME.select(pl.col("n").alias("0")).write_parquet(file := io.BytesIO())
-    blob_id = blobs.store(database, io.BytesIO(file.getvalue()), compress=False)
-    dataset = DatasetRecord(rows=4500, profile={"columns": [{"name": "n"}]}, blob_id=blob_id)
-    assert store.load_rows(database, dataset, 7, 2) == [{"n": 7}, {"n": 8}]
 
 
 def test_wide_datasets_end_a_page_early(database, dataset):

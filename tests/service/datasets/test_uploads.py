@@ -50,8 +50,8 @@ class Server(Command):
 
     def send(self, body, length, content_type="text/csv"):
         connection = socket.create_connection(("127.0.0.1", self.client.base_url.port))
-        head = f"Host: x\r\nContent-Type: {content_type}\r\nContent-Length: {length}\r\n\r\n"
-        connection.sendall(b"POST /v1/datasets HTTP/1.1\r\n" + head.encode() + body)
+        head = f"Content-Type: {content_type}\r\nContent-Length: {length}\r\n\r\n".encode()
+        connection.sendall(b"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\n" + head + body)
         return connection
 
     def parser(self):
@@ -166,6 +166,19 @@ def test_too_much_is_a_413_under_a_memory_cap(server, body, words):
     assert reply.elapsed.total_seconds() < 30
 
 
+def test_a_parser_that_stays_small_takes_the_next_file_and_a_dead_one_is_replaced(tmp_path):
+    with closing(Server(tmp_path, "--no-worker")) as server:
+        parsers = []
+        for rows in (5, 6, 7):
+            assert server.upload(parquet(rows, x=1.5)).json()["rows"] == rows
+            assert not server.open_temporary_files()
+            parsers.append(server.parser())
+            if rows == 6:
+                parsers[-1].kill()
+                eventually(lambda: is_gone(parsers[-1]), 20)
+        assert parsers[0] == parsers[1] != parsers[2]
+
+
 def predict(server):
     reply = server.client.post("/v1/models/m/predict", json={"rows": [{"x": 2}]})
     assert reply.status_code == 200, reply.text
@@ -183,11 +196,13 @@ def test_predictions_go_on_during_a_large_json_upload_and_the_parser_ends_with_t
         parser = eventually(server.parser, 20)
         api, answered = parser.parent(), 0
         idle = api.memory_info().rss
-        while not is_gone(parser):
+        while not reply.done():
             answered += predict(server) == "b"
         assert answered > 20
         assert reply.result().json()["rows"] == 1_000_000
         assert api.memory_info().rss < idle + 50 * MIB
+
+        assert eventually(lambda: is_gone(parser) or parser.memory_info().rss < 300 * MIB, 20)
 
         with server.send(records, len(records)):
             parser = eventually(server.parser, 20)

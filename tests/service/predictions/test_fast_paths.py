@@ -82,13 +82,36 @@ def test_classes_are_written_as_json_would(classes):
         [],
     ],
 )
-def test_the_shortcut_answers_as_the_route_does(client, name, rows):
+@pytest.mark.parametrize(
+    ("query", "accept"),
+    [
+        ("", "*/*"),
+        ("strict=yes&absent=missing", "application/json, text/plain, */*"),
+        ("strict=true&strict=false&keep=x&keep=colour", "text/csv"),
+        ("interval=0.1", "*/*"),
+        ("keep=", "*/*"),
+    ],
+)
+def test_the_shortcut_answers_as_the_route_does(client, name, rows, query, accept):
     import_stump(client, name)
-    path = f"/v1/models/{name}/predict"
-    routed = client.post(f"{path}?strict=false", json={"rows": rows})  # also loads the version
-    quick = client.post(path, json={"rows": rows})
+    path, request = f"/v1/models/{name}/predict?{query}", {"rows": rows}
+    routed, quick = (  # the first also loads the version
+        client.post(path + more, json=request, headers={"Accept": accept, "X-Request-ID": "a"})
+        for more in ("&format=json", "")
+    )
     assert (quick.status_code, quick.content) == (routed.status_code, routed.content)
     assert {**quick.headers, "date": ""} == {**routed.headers, "date": ""}
+
+
+@pytest.mark.parametrize("cells", [[1], [None, "30", 2.5] * 20, ["abc"], []])
+@pytest.mark.parametrize("query", ["", "absent=missing"])
+def test_the_shortcut_answers_tensors_as_the_route_does(client, name, cells, query):
+    import_stump(client, name)
+    request = {"inputs": [{"name": "x", "datatype": "FP64", "shape": [len(cells)], "data": cells}]}
+    path = f"/v2/models/{name}/versions/1/infer?{query}"
+    routed, quick = (client.post(path + more, json=request) for more in ("&other=1", ""))
+    assert (quick.status_code, quick.content) == (routed.status_code, routed.content)
+    assert quick.is_success == (bool(query) and cells != ["abc"])
 
 
 @pytest.mark.parametrize("wrap", [lambda rows: rows, lambda rows: {"rows": rows}])

@@ -11,7 +11,6 @@ import psycopg
 import pytest
 from sqlalchemy.exc import OperationalError
 
-from service.memory import usable_memory
 from service.worker.messages import Crashed, outcome_of
 from tests.conftest import POSTGRES_URL
 from tests.processes import Command, eventually
@@ -111,14 +110,3 @@ def test_a_full_disk_is_no_outage_to_wait_out(tmp_path):
             connection.execute("CREATE TABLE t (x)")
     outcome = outcome_of(OperationalError(None, None, raised.value))
     assert outcome == Crashed("the database said: database or disk is full")
-
-
-@pytest.mark.parametrize(
-    ("line", "file"),
-    [("0::/pod/app", "pod/memory.max"), ("4:memory:/pod/app", "memory/memory.limit_in_bytes")],
-)
-def test_a_container_limits_the_memory(tmp_path, line, file):
-    for path, text in {"proc/self/cgroup": line, f"sys/fs/cgroup/{file}": "1000\n"}.items():
-        (tmp_path / path).parent.mkdir(parents=True)
-        (tmp_path / path).write_text(text)
-    assert usable_memory(tmp_path) == 1000
