@@ -18,6 +18,7 @@ from starlette.requests import ClientDisconnect
 from core.errors import InvalidInput, pointer_to
 from service.database import OUTAGES, reason_for
 from service.errors import Refusal
+from service.other_names import OUR_NAME
 
 MEDIA_TYPE = "application/problem+json"
 MAX_LISTED_ERRORS = 20
@@ -116,6 +117,8 @@ def _field_error(
             detail = f"{field} is required."
         case "extra_forbidden":
             detail = f"{field} is not a known field; correct or remove it (/docs lists the fields)."
+            if ours := OUR_NAME.get(path[-1]):
+                detail += f" Where a method has that parameter, it is {ours}."
         case "model_type" | "model_attributes_type" | "dict_type":
             detail = f"{field} must be an object in braces; got {reprlib.repr(error['input'])}."
         case "union_tag_invalid":

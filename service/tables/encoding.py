@@ -14,7 +14,7 @@ from core.arrays import Floats
 from core.data.spec import Feature
 from core.errors import InvalidInput, pointer_to
 from core.evaluate.report import Notice
-from service.tables.cells import BadCell, DoubtfulCell, UnknownLevel, shown
+from service.tables.cells import BadCell, DoubtfulCell, UnknownLevel, listed, shown
 from service.tables.columns import column_of, read_at_once, read_column
 from service.tables.faults import is_tolerated, refusal, refusal_at, unread_notice
 from service.tables.limits import check_shape
@@ -151,11 +151,13 @@ class Encoder:
     ) -> list[str | None]:
         fields = match_names(self._names, given)
         if None in fields and not absent_as_missing:
-            name, used = self._names[fields.index(None)], set(fields)
+            name, *others = (n for n, field in zip(self._names, fields, strict=True) if not field)
+            used = set(fields)
             hint = nearest_hint(name, (field for field in given if field not in used))
+            also = f" Also absent: {listed(others, 20)}." if others else ""
             raise InvalidInput(
                 f"{'The table' if row is None else f'Row {row}'} lacks the feature {shown(name)}. "
-                f"{hint} Send it, as null if its value is missing, or add ?absent=missing.",
+                f"{hint} Send it, as null if its value is missing, or add ?absent=missing.{also}",
                 pointer_to("rows", row or 0, name),
             )
         return fields

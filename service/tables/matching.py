@@ -31,4 +31,4 @@ def nearest_hint(name: str, candidates: Iterable[str]) -> str:
     by_key = {folded(each[:_COMPARED_LENGTH]): each for each in names}
     if nearest := get_close_matches(folded(name[:_COMPARED_LENGTH]), by_key, n=1):
         return f"The nearest name is {shown(by_key[nearest[0]])}."
-    return f"Other names there: {listed(names, 10)}." if names else "No other name is there."
+    return f"Other names there: {listed(names, 10)}." if names else "Nothing there is like it."

@@ -89,6 +89,12 @@ def test_a_misspelt_name_is_refused_with_its_row_and_the_nearest_name(client, mo
     assert f'Row {before} lacks the feature "Income". The nearest name is "Incme"' in detail
 
 
+def test_all_absent_features_are_named_at_once(client, model):
+    first, *others = CLEAN
+    detail = refused(send(client, model, [{first: CLEAN[first]}]))
+    assert all(f'"{name}"' in detail for name in others)
+
+
 def test_a_fraction_in_a_column_of_whole_numbers_is_not_cut_off(client, model):
     rows = [CLEAN | {"children": value} for value in (0, 0.9, 1)]
     for body in (rows, pl.DataFrame(rows, infer_schema_length=None).write_csv()):

@@ -136,6 +136,7 @@ def test_every_form_of_validation(client, name, submit, method):
         ({"method": "forest", "trees": 0}, None, "/learner/trees", "learner.trees"),
         ({"method": "forest", "min_leaf": "few"}, None, "/learner/min_leaf", "auto"),
         ({"method": "forest", "learning_rate": 0.1}, None, "/learner/learning_rate", "known"),
+        ({"method": "forest", "mtry": 2}, None, "/learner/mtry", "learner.features_per_split"),
         ({"method": "boosting", "loss": "log_loss"}, None, "/learner/loss", "log_loss"),
         ({"method": "xgboost"}, None, "/learner/method", "'cart', 'ctree', 'forest'"),
         ({"method": ["forest"]}, None, "/learner/method", "'cart', 'ctree', 'forest'"),
