@@ -37,16 +37,9 @@ from core.growth.binned.boosting_steps import (
     units_of,
 )
 from core.growth.binned.histograms import node_sums
-from core.growth.binned.splits import (
-    Bins,
-    Split,
-    TreeBuffer,
-    mark,
-    no_split,
-    write_node,
-    write_split,
-)
+from core.growth.binned.splits import Bins, Split, mark, no_split
 from core.growth.binned.team import announce, claim, finish, next_step, wait_for
+from core.growth.binned.tree_buffer import TreeBuffer, write_node, write_split
 from core.kernels import inline, int64, kernel
 from core.model.coding import Coding
 

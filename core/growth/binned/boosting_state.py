@@ -7,8 +7,9 @@ import numpy as np
 from core.arrays import Flags, Floats, Indexes, Ints, Longs
 from core.growth.binned.bins import BinnedTable
 from core.growth.binned.gradients import Objective
-from core.growth.binned.splits import Bins, SideLimits, Split, Sums, TreeBuffer
+from core.growth.binned.splits import Bins, SideLimits, Split, Sums
 from core.growth.binned.team import new_signals
+from core.growth.binned.tree_buffer import TreeBuffer
 from core.kernels import inline
 
 # The columns of `Frontier.links`.

@@ -6,9 +6,7 @@ import numpy as np
 
 from core.arrays import Floats, Indexes, Longs
 from core.growth.binned.class_cuts import NodeClasses
-from core.growth.binned.splits import (
-    Sums,
-)
+from core.growth.binned.splits import Sums
 from core.kernels import inline
 from core.model.coding import Codes, Coding
 

@@ -23,7 +23,6 @@ from core.growth.binned.splits import (
     Bins,
     SideLimits,
     Split,
-    TreeBuffer,
     best_cut,
     divide,
     level_split,
@@ -32,9 +31,8 @@ from core.growth.binned.splits import (
     number_split,
     sides_to_try,
     sort_by_mean,
-    write_node,
-    write_split,
 )
+from core.growth.binned.tree_buffer import TreeBuffer, write_node, write_split
 from core.growth.chance import bits_at, draw, draw_below
 from core.kernels import inline, int64, kernel
 from core.model.tree import ClassLeaves, Tree, ValueLeaves

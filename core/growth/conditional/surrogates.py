@@ -5,7 +5,7 @@ from core.growth.conditional.cuts import CLEARLY, cut_values, threshold_after
 from core.growth.conditional.samples import group_by_value, observe
 from core.growth.conditional.workspace import Room
 from core.growth.criteria import TIE
-from core.growth.exact.placing import AppliedSplit
+from core.growth.exact.placing import AppliedSplit, heavier_side
 from core.growth.exact.sorted_rows import count_below
 from core.growth.exact.workspace import Grown, Problem, Work, column_of, write_rule
 from core.kernels import helper, int64
@@ -42,7 +42,7 @@ def find_surrogates(
                 found[feature, _STATISTIC] = (weight - 1) * cut.score
                 found[feature, _THRESHOLD] = threshold_after(room.groups, cut)
 
-    majority = (split.placed + abs(split.balance)) / 2
+    majority = heavier_side(split)
     for rule in range(own + 1, own + 1 + most):
         best, statistic = int64(-1), 0.0
         for feature in range(len(found)):

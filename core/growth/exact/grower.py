@@ -4,17 +4,13 @@ from functools import partial
 
 from core.arrays import Flags, Indexes
 from core.growth.criteria import TIE
-from core.growth.exact.cuts import (
-    cut_by_classes,
-    cut_by_mean,
-    leave_out,
-    total_levels,
-)
+from core.growth.exact.cuts import cut_by_classes, cut_by_mean, leave_out, total_levels
 from core.growth.exact.depth_first import grow_with, open_node, push_children
 from core.growth.exact.level_splits import Search, divide_levels
 from core.growth.exact.node_targets import load_classes, load_numbers
-from core.growth.exact.placing import place_rows
+from core.growth.exact.placing import apply_split, place_missing
 from core.growth.exact.sorted_rows import SortedColumn, count_useful, threshold_before
+from core.growth.exact.surrogates import find_surrogates
 from core.growth.exact.workspace import Grown, Limits, Problem, Work, column_of, write_rule
 from core.kernels import float64, helper, int64, kernel
 
@@ -33,9 +29,10 @@ def _grow_while_room(
     pending: int,
     levels_per_node: int,
 ) -> tuple[int, int]:
+    nodes = grown.nodes
     while pending:
         low, high, held_low, held_high, depth, parent = work.stack[pending - 1]
-        if not open_node(grown.nodes, node, parent, limits.surrogates, levels_per_node):
+        if not open_node(nodes, node, parent, limits.surrogates, levels_per_node):
             break
         pending -= 1
         rows, held_out = work.rows[low:high], work.held_out[held_low:held_high]
@@ -50,8 +47,12 @@ def _grow_while_room(
             and grown.risk[node] > limits.min_risk
             and _find_split(problem, work, rows, low, weight, search, grown, node)
         ):
-            place_rows(problem, limits, work, rows, low, held_out, grown, node)
-            push_children(problem, work, grown.nodes, node, pending)
+            split = apply_split(problem, limits, work, rows, low, held_out, nodes, node)
+            nodes.missing_left[node] = split.balance >= -TIE * split.placed
+            if split.wants_surrogates:
+                find_surrogates(problem, work, rows, low, split, limits.surrogates, grown, node)
+            place_missing(problem, work.goes_right, rows, split.missing, nodes, node)
+            push_children(problem, work, nodes, node, pending)
             pending += 2
         node += 1
     return node, pending

@@ -3,10 +3,7 @@
 import numpy as np
 
 from core.arrays import Floats, Indexes
-from core.growth.exact.cuts import (
-    RESPONSE,
-    WEIGHT,
-)
+from core.growth.exact.cuts import RESPONSE, WEIGHT
 from core.growth.exact.workspace import Grown, Problem, Work
 from core.kernels import helper
 

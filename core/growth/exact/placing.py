@@ -3,16 +3,9 @@
 from typing import NamedTuple
 
 from core.arrays import Flags, Floats, Indexes
-from core.growth.criteria import TIE
-from core.growth.exact.sorted_rows import (
-    SortedColumn,
-    count_below,
-    run_end,
-    value_at,
-)
-from core.growth.exact.surrogates import imitate_by_levels, imitate_by_threshold
-from core.growth.exact.workspace import Grown, Limits, Problem, Work, column_of, write_rule
-from core.kernels import helper, int64
+from core.growth.exact.sorted_rows import SortedColumn, count_below, run_end, value_at
+from core.growth.exact.workspace import Limits, Problem, Work, column_of
+from core.kernels import helper, inline, int64
 from core.model.routing import RIGHT, UNDECIDED, node_side, rule_side
 from core.model.tree import Nodes, Rules
 
@@ -24,26 +17,10 @@ class AppliedSplit(NamedTuple):
     wants_surrogates: bool
 
 
-@helper
-def place_rows(
-    problem: Problem,
-    limits: Limits,
-    work: Work,
-    rows: Indexes,
-    low: int,
-    held_out: Indexes,
-    grown: Grown,
-    node: int,
-) -> None:
-    """Decide each row's side, after finding the majority's side and the surrogates."""
-    nodes = grown.nodes
-    split = apply_split(problem, limits, work, rows, low, held_out, nodes, node)
-    placed = split.placed
-    nodes.missing_left[node] = split.balance >= -TIE * placed
-    if split.wants_surrogates:
-        majority = (placed + abs(split.balance)) / 2
-        _find_surrogates(problem, work, rows, low, placed, majority, limits.surrogates, grown, node)
-    place_missing(problem, work.goes_right, rows, split.missing, nodes, node)
+@inline
+def heavier_side(split: AppliedSplit) -> float:
+    """The weight that following the majority places rightly, which a surrogate has to beat."""
+    return (split.placed + abs(split.balance)) / 2
 
 
 @helper
@@ -102,46 +79,3 @@ def _apply_rule(
             goes_right[stretch[at]] = right
         placed, balance, start = placed + weight, balance + sign * weight, end
     return placed, balance
-
-
-@helper
-def _find_surrogates(
-    problem: Problem,
-    work: Work,
-    rows: Indexes,
-    low: int,
-    placed: float,
-    majority: float,
-    most: int,
-    grown: Grown,
-    node: int,
-) -> None:
-    """Append the rules that agree best with the split, if they beat following the majority."""
-    nodes, found, tolerance = grown.nodes, work.imitations, TIE * placed
-    split, majority_left = int64(nodes.rule_start[node]), nodes.missing_left[node]
-    for feature in range(len(problem.values)):
-        column = column_of(problem, work, rows, low, feature)
-        agreeing, threshold, flipped = 0.0, 0.0, False
-        if len(column.order) and feature != nodes.rules.feature[split]:
-            if problem.level_counts[feature]:
-                agreeing, _ = imitate_by_levels(column, work.pull, majority_left, work.levels)
-            else:
-                agreeing, threshold, flipped = imitate_by_threshold(
-                    column, work.pull, majority, tolerance
-                )
-        found[feature, 0], found[feature, 1], found[feature, 2] = agreeing, threshold, flipped
-    for rule in range(split + 1, split + 1 + most):
-        best, agreeing = int64(-1), majority
-        for feature in range(len(found)):
-            if found[feature, 0] > agreeing + tolerance:
-                best, agreeing = feature, found[feature, 0]
-        if best < 0:
-            break
-        found[best, 0], level_count = 0.0, int64(0)
-        if problem.level_counts[best]:
-            column = column_of(problem, work, rows, low, best)
-            _, level_count = imitate_by_levels(column, work.pull, majority_left, work.levels)
-        write_rule(nodes, node, rule, best, found[best, 1], work.levels, level_count)
-        nodes.rules.flipped[rule] = found[best, 2] != 0.0
-        grown.agreement[rule] = min(agreeing / placed, 1.0)
-        grown.gain[rule] = grown.gain[split] * (agreeing - majority) / (placed - majority)

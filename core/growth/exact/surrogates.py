@@ -6,9 +6,12 @@ that it sends right, and zero for a row that it cannot place.
 
 from typing import NamedTuple
 
-from core.arrays import Floats
+from core.arrays import Floats, Indexes
+from core.growth.criteria import TIE
 from core.growth.exact.level_splits import Levels
+from core.growth.exact.placing import AppliedSplit, heavier_side
 from core.growth.exact.sorted_rows import SortedColumn, run_end, threshold_before, value_at
+from core.growth.exact.workspace import Grown, Problem, Work, column_of, write_rule
 from core.kernels import helper, int64
 
 _FEWEST_ROWS = 2
@@ -78,3 +81,46 @@ def imitate_by_levels(
         start += len(run)
     # rpart asks for misses as well as hits, and so passes over a perfect stand-in.
     return agreeing if min(hits, misses) >= _FEWEST_ROWS else 0.0, count
+
+
+@helper
+def find_surrogates(
+    problem: Problem,
+    work: Work,
+    rows: Indexes,
+    low: int,
+    split: AppliedSplit,
+    most: int,
+    grown: Grown,
+    node: int,
+) -> None:
+    """Append the rules that agree best with the split, if they beat following the majority."""
+    placed, majority = split.placed, heavier_side(split)
+    nodes, found, tolerance = grown.nodes, work.imitations, TIE * placed
+    own, majority_left = int64(nodes.rule_start[node]), nodes.missing_left[node]
+    for feature in range(len(problem.values)):
+        column = column_of(problem, work, rows, low, feature)
+        agreeing, threshold, flipped = 0.0, 0.0, False
+        if len(column.order) and feature != nodes.rules.feature[own]:
+            if problem.level_counts[feature]:
+                agreeing, _ = imitate_by_levels(column, work.pull, majority_left, work.levels)
+            else:
+                agreeing, threshold, flipped = imitate_by_threshold(
+                    column, work.pull, majority, tolerance
+                )
+        found[feature, 0], found[feature, 1], found[feature, 2] = agreeing, threshold, flipped
+    for rule in range(own + 1, own + 1 + most):
+        best, agreeing = int64(-1), majority
+        for feature in range(len(found)):
+            if found[feature, 0] > agreeing + tolerance:
+                best, agreeing = feature, found[feature, 0]
+        if best < 0:
+            break
+        found[best, 0], level_count = 0.0, int64(0)
+        if problem.level_counts[best]:
+            column = column_of(problem, work, rows, low, best)
+            _, level_count = imitate_by_levels(column, work.pull, majority_left, work.levels)
+        write_rule(nodes, node, rule, best, found[best, 1], work.levels, level_count)
+        nodes.rules.flipped[rule] = found[best, 2] != 0.0
+        grown.agreement[rule] = min(agreeing / placed, 1.0)
+        grown.gain[rule] = grown.gain[own] * (agreeing - majority) / (placed - majority)
