@@ -27,12 +27,7 @@ class Folds:
     def joined(self, by_fold: Sequence[Predictions], table: Table) -> "Unseen":
         """From the predictions for each fold's rows, in the table's order."""
         place = np.argsort(np.argsort(self.assignment, kind="stable"))
-        outcomes, shares, _ = (
-            None if parts[0] is None else np.concatenate(parts)[place]
-            for parts in zip(*by_fold, strict=True)
-        )
-        assert outcomes is not None
-        return Unseen(Predictions(outcomes, shares), table)
+        return Unseen(Predictions.joined(by_fold, place), table)
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 from core.arrays import Floats, sum_by
 from core.data.spec import Feature
 from core.evaluate.report import Coefficient, Importance, Report
-from core.learners.linear.design import INTERCEPT, level_term, missing_term, term_unit
 from core.model.linear import Effect
 from core.model.model import Model
+from core.model.terms import INTERCEPT, level_term, missing_term, term_unit
 from core.model.tree import Tree
 
 

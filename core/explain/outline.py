@@ -7,9 +7,11 @@ from pydantic import BaseModel, Field
 
 from core.data.spec import Label
 from core.errors import InvalidInput
-from core.explain.rules import Condition, tree_view
-from core.learners.cart.pruning import prune
+from core.explain.rules import tree_view
+from core.explain.views import Condition
+from core.explain.wording import tree_at
 from core.model.model import Model
+from core.model.subtrees import prune
 from core.model.tree import parents, sum_over_leaves
 
 _LEGIBLE_ENDS, _MOST_ENDS = 10, 64  # nodes that are shown without children
@@ -37,9 +39,7 @@ class Outline(BaseModel):
 
 
 def outline(model: Model, index: int, depth: int | None) -> Outline:
-    if index >= len(model.trees):
-        raise InvalidInput(f"Trees count from 0 to {len(model.trees) - 1}.", "/tree")
-    tree = model.trees[index]
+    tree = tree_at(model, index)
     right = tree.nodes.right
     is_split, level, reached = np.zeros(len(right), np.bool_), np.zeros(1, np.int64), 0
     while len(splits := level[right[level] > 0]) and reached != depth:

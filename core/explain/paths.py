@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from core.arrays import Floats, Longs
-from core.explain.rules import TreeReader, quoted
+from core.explain.wording import Wording, quoted
 from core.kernels import int64, kernel
 from core.model.model import Model
 from core.model.routing import LEFT, UNDECIDED, node_side, rule_side
@@ -18,8 +18,8 @@ _NO_RULE = -1
 
 class Paths:
     def __init__(self, model: Model) -> None:
-        self._reader, self._features = TreeReader(model, 0, shown_whole=False), model.features
-        self._nodes = self._reader.tree.nodes
+        self._wording, self._features = Wording(model, 0, shown_whole=False), model.features
+        self._nodes = self._wording.tree.nodes
 
     def of(self, values: Floats) -> Iterator[list[str]]:
         """For each row, a sentence per split."""
@@ -30,7 +30,7 @@ class Paths:
 
     def _sentence(self, own: int, deciding: int, left: int, is_missing: int) -> str:
         def condition(rule: int) -> str:
-            split = self._reader.split(rule)
+            split = self._wording.split(rule)
             return (split.left if left else split.right).text
 
         if deciding == own:

@@ -4,7 +4,8 @@ import textwrap
 from collections.abc import Iterable
 
 from core.data.spec import label_text
-from core.explain.rules import NodeView, tree_view
+from core.explain.rules import tree_view
+from core.explain.views import NodeView
 from core.model.model import Model
 
 _WIDTH, _MOST_LINES, _MOST_CLASSES = 48, 8, 6

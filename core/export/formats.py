@@ -5,9 +5,13 @@ from typing import Literal, NamedTuple
 from core.errors import InvalidInput
 from core.export.dot import to_dot
 from core.export.sql import Dates, to_sql
-from core.model.model import SINGLE_TREES, Model
+from core.model.methods import FORMS, SINGLE_TREES
+from core.model.model import Model
 
 FormatName = Literal["sql", "dot", "onnx"]
+
+
+_ENSEMBLES = tuple(name for name, form in FORMS.items() if form.is_ensemble and not form.links)
 
 
 class Format(NamedTuple):
@@ -18,7 +22,7 @@ class Format(NamedTuple):
 FORMATS: dict[FormatName, Format] = {
     "sql": Format(SINGLE_TREES, "text/plain"),
     "dot": Format(SINGLE_TREES, "text/vnd.graphviz"),
-    "onnx": Format(("forest", "boosting"), "application/octet-stream"),
+    "onnx": Format(_ENSEMBLES, "application/octet-stream"),
 }
 
 

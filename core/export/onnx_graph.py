@@ -12,12 +12,12 @@ from onnx import AttributeProto, GraphProto, TensorProto, helper, numpy_helper
 from core.data.spec import Label, label_text
 from core.export.columns import missing_numbers, of_one_type
 from core.export.onnx_trees import tree_attributes
+from core.model.decision import TIE_MARGIN
 from core.model.model import Model
 from core.model.tree import MISSING_LEVEL
 
 _IR_VERSION, _OPSETS = 10, {"": 21, "ai.onnx.ml": 5}
 _TENSOR_ATTRIBUTES = ("nodes_modes", "nodes_splits", "leaf_weights", "membership_values")
-_TIE_MARGIN = 1e-12  # as in a Decision: of classes this close, the earlier wins
 _INTS_AT_ONCE = 100_000  # other threads get a turn between such parts
 _ENCODING = (
     "The input `features` is a float64 matrix [row, feature], with its columns in the order of the "
@@ -124,7 +124,7 @@ def _add_classes(graph: _Graph, model: Model, scores: str) -> None:
     elif len(classes) == 2:
         shares = graph.apply("Concat", graph.apply("Sub", np.ones(1), scores), scores, axis=1)
     least = graph.apply(
-        "Sub", graph.apply("ReduceMax", shares, np.array([1])), np.array(_TIE_MARGIN)
+        "Sub", graph.apply("ReduceMax", shares, np.array([1])), np.array(TIE_MARGIN)
     )
     best = graph.apply("Cast", graph.apply("GreaterOrEqual", shares, least), to=TensorProto.INT32)
     labels = _label_array(classes)

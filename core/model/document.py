@@ -10,13 +10,14 @@ import orjson
 
 from core.data.spec import spec_fields
 from core.errors import InvalidInput
+from core.model.checks import require
 from core.model.header import read_header
 from core.model.linear import linear_fields
-from core.model.model import SINGLE_TREES, WITHOUT_TREES, Model
+from core.model.model import Model
 from core.model.schema import FORMAT_VERSION, Document, TreeDocument, json_schema
 from core.model.thresholds import Thresholds
 from core.model.tree import Tree
-from core.model.tree_codec import TreeReader, require, write_tree
+from core.model.tree_codec import TreeReader, write_tree
 
 __all__ = ["MAX_DOCUMENT_BYTES", "StoredTrees", "decode", "encode", "json_schema", "load"]
 
@@ -73,7 +74,7 @@ def encode(model: Model) -> bytes:
         "method": model.method,
         "target": spec_fields(model.target),
         "features": [spec_fields(feature) for feature in model.features],
-        "combine": None if model.method in (*SINGLE_TREES, *WITHOUT_TREES) else model.combine,
+        "combine": model.combine if model.form.is_ensemble else None,
         "baseline": model.baseline,
         "intervals": model.intervals and asdict(model.intervals),
         "linear": model.linear and linear_fields(model.linear),

@@ -7,21 +7,13 @@ import numpy as np
 
 from core.arrays import Floats
 from core.data.spec import MAX_CLASSES, MAX_LEVELS, MAX_MARKERS, Label, Notation, label_text
+from core.model.checks import require, require_length
+from core.model.decision import Decision
 from core.model.linear import Effect
-from core.model.model import SINGLE_TREES, WITHOUT_TREES, Decision, Model
+from core.model.methods import FORMS
+from core.model.model import Model
 from core.model.schema import MAX_TOTAL, Document
 from core.model.thresholds import Thresholds
-from core.model.tree_codec import require, require_length
-
-_WAYS_TO_COMBINE = {
-    "cart": ["average"],
-    "ctree": ["average"],
-    "forest": ["average", "majority"],
-    "boosting": ["sum"],
-    "linear": ["average"],
-    "elastic_net": ["average"],
-    "rulefit": ["sum"],
-}
 
 
 def read_header(document: Document[msgspec.Raw], trees: int) -> Model:
@@ -45,20 +37,21 @@ def read_header(document: Document[msgspec.Raw], trees: int) -> Model:
 
 def _check_method(document: Document[msgspec.Raw], trees: int) -> None:
     method, regression = document.method, document.target.task == "regression"
-    ways = ["average"] if regression and method == "forest" else _WAYS_TO_COMBINE[method]
+    form = FORMS[method]
+    ways = [way for way in form.combine if not (regression and way == "majority")]
     require(document.combine in ways, "/combine", f"This model combines by {' or '.join(ways)}.")
-    if method in SINGLE_TREES:
+    if form.trees == "one":
         require(trees == 1, "/trees", f"A {method} model has one tree, not {trees}.")
-    elif method in WITHOUT_TREES:
+    elif form.trees == "none":
         require(trees == 0, "/trees", f"The method {method} has no trees.")
-    elif method != "rulefit":
+    elif form.trees == "one or more":
         require(trees > 0, "/trees", f"A {method} model has at least one tree.")
-    if method != "cart":
+    if not form.has_costs:
         for name in ("class_weights", "costs"):
             require(not getattr(document, name), f"/{name}", f"Only a CART model has {name}.")
     if intervals := document.intervals:
         require(
-            method == "forest" and regression, "/intervals", "Only a regression forest has them."
+            form.has_intervals and regression, "/intervals", "Only a regression forest has them."
         )
         errors = np.array(intervals.errors)
         numbers = np.append(errors, [*intervals.ruler, intervals.floor])
@@ -74,14 +67,13 @@ def _check_method(document: Document[msgspec.Raw], trees: int) -> None:
 
 def _check_linear(document: Document[msgspec.Raw]) -> None:
     method, linear, classes = document.method, document.linear, len(document.target.classes)
-    if method not in (*WITHOUT_TREES, "rulefit"):
+    if not FORMS[method].links:
         require(linear is None, "/linear", f"A {method} model has no linear part.")
         return
     require(linear is not None, "/linear", f"The method {method} needs a linear part.")
     assert linear is not None
     require(classes <= 2, "/target/classes", f"The method {method} takes at most two classes.")
-    for_classes = ["logit", "probit", "identity"] if method == "linear" else ["logit"]
-    links = for_classes if classes else ["identity"]
+    links = FORMS[method].links if classes else ("identity",)
     require(linear.link in links, "/linear/link", f"This model's link is {' or '.join(links)}.")
     require_length(linear.effects, len(document.features), "/linear/effects", "feature")
     for index, (feature, effect) in enumerate(zip(document.features, linear.effects, strict=True)):

@@ -8,7 +8,8 @@ from msgspec import Meta, Struct
 from core.data.spec import MAX_FEATURES, MAX_MAGNITUDE, Feature, Target
 from core.model.intervals import MAX_SPREAD, Intervals
 from core.model.linear import Linear
-from core.model.model import MAX_TREES, Combine, Method
+from core.model.methods import FORMS, Combine
+from core.model.model import MAX_TREES
 from core.model.tree import MAX_SURROGATES, MISSING_LEVEL
 
 FORMAT_VERSION = 1
@@ -88,7 +89,7 @@ class Document(Struct, Generic[TreeForm], forbid_unknown_fields=True, kw_only=Tr
     """A treeserve model. It holds no name, time or id, so equal training gives equal bytes."""
 
     format_version: Literal[1]
-    method: Method
+    method: Literal[*FORMS]  # type: ignore[valid-type]
     target: Target
     features: Annotated[tuple[Feature, ...], Meta(min_length=1, max_length=MAX_FEATURES)]
     combine: Annotated[Combine, _about("How the trees' leaves make one prediction.")] = "average"

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from core.arrays import Flags, Floats, Ints
 from core.data.spec import Feature
 from core.errors import InvalidInput
+from core.model.checks import require, require_length
 from core.model.schema import TreeDocument
 from core.model.thresholds import Thresholds
 from core.model.tree import (
@@ -72,16 +73,6 @@ def _run_lengths(leaves: ClassLeaves, leaf_count: int) -> Floats:
     entries[places - 1] = -zeros * (zeros > 1)
     entries[places[:-1]] = leaves.weight
     return entries[:-1]
-
-
-def require(holds: bool | np.bool_, pointer: str, detail: str) -> None:
-    if not holds:
-        raise InvalidInput(detail, pointer)
-
-
-def require_length(entries: Sized, count: int, pointer: str, per: str) -> None:
-    detail = f"Expected {count} entries, one per {per}, and found {len(entries)}."
-    require(len(entries) == count, pointer, detail)
 
 
 class TreeReader:

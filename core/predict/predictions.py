@@ -1,12 +1,14 @@
 """Predictions, and how they follow from the leaves that rows reach."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from core.arrays import Floats, Longs
+from core.model.decision import Decision
 from core.model.linear import Link
-from core.model.model import Decision, Model
+from core.model.model import Model
 from core.model.tree import ClassLeaves, Tree, node_totals
 from core.predict.effects import normal_tails
 
@@ -17,6 +19,13 @@ class Predictions(NamedTuple):
     outcomes: Floats | Longs  # numbers, or indexes of classes
     probabilities: Floats | None  # [row, class]
     bounds: Floats | None = None  # [row, lower or upper]
+
+    @staticmethod
+    def joined(parts: Sequence["Predictions"], order: Longs | slice = slice(None)) -> "Predictions":
+        return Predictions._make(
+            None if arrays[0] is None else np.concatenate(arrays)[order]
+            for arrays in zip(*parts, strict=True)
+        )
 
 
 def node_predictions(model: Model, tree: Tree) -> Predictions:

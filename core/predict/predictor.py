@@ -62,8 +62,7 @@ class Predictor:
         score = partial(self._scorer.score, values, interval=interval)
         later = (executor.map if executor else map)(score, others)
         parts = [score(first), *later]  # this thread is awake already, so it takes a part too
-        joined = (None if p[0] is None else np.concatenate(p) for p in zip(*parts, strict=True))
-        return Predictions._make(joined)
+        return Predictions.joined(parts)
 
 
 def array_bytes(held: object) -> int:

@@ -7,7 +7,7 @@ from core.evaluate.report import Report
 from core.explain.describe import report_of
 from core.learners.cart.sequence import NO_SPLIT, prune_again
 from core.model.document import decode, encode
-from core.model.model import WITHOUT_TREES
+from core.model.methods import FORMS
 from core.training import Trained
 from service import blobs
 from service.database import Database
@@ -31,7 +31,7 @@ def prune(database: Database, ref: Ref, options: PruneRequest) -> VersionView:
         parent = catalog.find(session, ref)
     if parent.method != "cart":
         advice = "For smaller trees, train with `learner.min_leaf` or `max_depth`."
-        if parent.method in (*WITHOUT_TREES, "rulefit"):
+        if FORMS[parent.method].links:
             advice = "For fewer terms, train an elastic_net, or rulefit with `learner.max_rules`."
         raise InvalidInput(
             f"{parent.model}@{parent.version} cannot be pruned: its method is {parent.method}, and "

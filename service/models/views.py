@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import PlainTextResponse, StreamingResponse
 
-from core.explain.rules import RulesView, TreeView, rules_text, rules_view, tree_view
+from core.explain.rules import rules_text, rules_view, tree_view
+from core.explain.views import RulesView, TreeView
 from core.model.document import json_schema
 from service import blobs
 from service.bodies import JsonRoute

@@ -13,7 +13,7 @@ from core.explain.dependence import MAX_LEVELS_SHOWN, Dependence, affordable_row
 from core.explain.partition import Partition, partition
 from core.explain.rates import calibration_bins, rate_bins
 from core.explain.roc import roc_curve
-from core.model.model import SINGLE_TREES
+from core.model.methods import SINGLE_TREES
 from core.predict.predictor import Predictions
 from service.plots.schemas import Calibration, CalibrationCurve, Rates, Roc
 from service.plots.subject import Subject

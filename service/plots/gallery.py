@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from core.model.model import SINGLE_TREES
+from core.model.methods import SINGLE_TREES
 from service.errors import InvalidInput, NotFound
 from service.plots import from_report, from_rows
 from service.plots.schemas import PlotData, PlotSummary, PlotView

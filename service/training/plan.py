@@ -9,7 +9,7 @@ from core.data.folds import check_fold_count
 from core.data.spec import Feature, Target
 from core.errors import InvalidInput, pointer_to
 from core.learners.registry import AnyLearner
-from core.model.model import SINGLE_TREES
+from core.model.methods import SINGLE_TREES
 from service.datasets import store
 from service.records import DatasetRecord
 from service.tables.cells import listed, shown

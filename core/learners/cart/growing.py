@@ -10,9 +10,11 @@ from core.data.table import Table
 from core.growth.exact.grower import grow
 from core.growth.exact.tables import check_size, leaves_of
 from core.growth.exact.workspace import Limits, Problem
-from core.learners.cart.pruning import complexities, prune, prune_nodes, splits_kept
+from core.learners.cart.pruning import complexities, splits_kept
 from core.learners.cart.scores import NodeScores, score_nodes
-from core.model.model import Decision, Model
+from core.model.decision import Decision
+from core.model.model import Model
+from core.model.subtrees import prune, prune_nodes
 from core.model.tree import Tree, node_totals
 from core.predict.predictor import Predictions, Predictor
 

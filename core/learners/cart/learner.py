@@ -19,7 +19,8 @@ from core.learners.cart.parameters import CartParameters
 from core.learners.cart.pruning import ROUNDING
 from core.learners.cart.scores import NodeScores, leaf_until, score_nodes, sum_at_leaves
 from core.learners.cart.sequence import CpTable, PruningSequence, Scored, fold_cps
-from core.model.model import Decision, Model
+from core.model.decision import Decision
+from core.model.model import Model
 from core.tasks import Tasks
 
 _CRITERIA = {"entropy": criteria.ENTROPY, "misclassification": criteria.MISCLASSIFICATION}

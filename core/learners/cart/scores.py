@@ -15,7 +15,8 @@ from core.evaluate.metrics import classification_metrics, regression_metrics
 from core.evaluate.report import Metrics
 from core.kernels import kernel
 from core.learners.cart.pruning import ROUNDING, splits_kept
-from core.model.model import Decision, Model
+from core.model.decision import Decision
+from core.model.model import Model
 from core.model.routing import find_leaves
 from core.model.tree import parents, sum_over_leaves
 from core.predict.predictions import Predictions, node_predictions

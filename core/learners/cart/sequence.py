@@ -12,10 +12,11 @@ from core.errors import InvalidInput
 from core.evaluate.report import CpRow, Notice, TrainingScore, ValidationMethod, ValidationScore
 from core.explain.describe import report_of
 from core.learners.base import Trained
-from core.learners.cart.pruning import ROUNDING, prune, splits_kept
+from core.learners.cart.pruning import ROUNDING, splits_kept
 from core.learners.cart.scores import NodeScores
 from core.model.document import encode, load
 from core.model.model import Model
+from core.model.subtrees import prune
 
 NO_SPLIT = "no_split"  # the one warning that depends on the cp
 

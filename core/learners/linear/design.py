@@ -15,27 +15,14 @@ from typing import NamedTuple
 import numpy as np
 
 from core.arrays import Floats, Longs, sum_by
-from core.data.spec import MAX_MAGNITUDE, Feature, Target, label_text
+from core.data.spec import MAX_MAGNITUDE, Feature, Target
 from core.data.table import Table
 from core.errors import InvalidInput
 from core.model.linear import MAX_EFFECT, Effect, Linear, Link
+from core.model.terms import level_term, missing_term, term_unit
 
-INTERCEPT = "(Intercept)"
 MAX_TERMS = 20_000
 MAX_CELLS = 250_000_000  # rows times terms
-
-
-def term_unit(feature: Feature) -> float:
-    """How much of the feature's value is 1 in its term."""
-    return 86_400.0 if feature.kind == "date" else 1.0
-
-
-def level_term(feature: Feature, level: int) -> str:
-    return f"{feature.name}={label_text(feature.levels[level])}"
-
-
-def missing_term(feature: Feature) -> str:
-    return f"{feature.name} is missing"
 
 
 def refuse_many_classes(target: Target, method: str) -> None:

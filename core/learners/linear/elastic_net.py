@@ -13,11 +13,12 @@ from core.evaluate.report import Coefficient, CoefficientPath, Notice, PathStep,
 from core.evaluate.validation import Folds, Unseen, Validation
 from core.explain.describe import ranked
 from core.learners.base import Learner, Trained
-from core.learners.linear.design import INTERCEPT, Design, refuse_many_classes
+from core.learners.linear.design import Design, refuse_many_classes
 from core.learners.linear.lasso import Choice, CrossValidated, Problem, Settings
 from core.learners.linear.lasso_path import Path
 from core.model.document import encode
 from core.model.model import Model
+from core.model.terms import INTERCEPT
 from core.predict.predictions import from_scores
 from core.tasks import Tasks
 

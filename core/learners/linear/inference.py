@@ -11,9 +11,10 @@ from core.data.table import Table
 from core.evaluate.report import Coefficient, Notice, Report
 from core.explain.describe import ranked
 from core.learners.linear.columns import standard_deviations
-from core.learners.linear.design import INTERCEPT, Design
+from core.learners.linear.design import Design
 from core.learners.linear.glm import Fit, curve, information, moves, term_spreads
 from core.model.linear import Link
+from core.model.terms import INTERCEPT
 
 _MOST_NAMED, _MOST_NOTICES = 8, 20
 

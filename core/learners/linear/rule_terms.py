@@ -8,8 +8,8 @@ import numpy as np
 
 from core.arrays import Flags, Floats, Ints, sum_by
 from core.data.table import Table
-from core.learners.cart.pruning import prune_nodes
 from core.model.routing import find_leaves
+from core.model.subtrees import prune_nodes
 from core.model.thresholds import Thresholds
 from core.model.tree import Nodes, Tree, ValueLeaves, parents
 

@@ -8,7 +8,7 @@ from matplotlib.patches import Patch, Rectangle
 from core.data.spec import label_text
 from core.explain.dependence import largest
 from core.explain.outline import Outline, OutlineNode
-from core.explain.rules import Condition
+from core.explain.views import Condition
 from core.model.thresholds import LOWEST
 from service.plots.figures.canvas import COLOURS, GREY, MUTED, WIDTH, number, text
 
