@@ -13,7 +13,7 @@ from core.evaluate.bootstrap import Bootstrap, Scorer, interval, resample
 from core.evaluate.metrics import score_predictions
 from core.evaluate.ranking import Changes, Difference, Ranking, Standing
 from core.evaluate.report import ClassificationMetrics, MetricName, Metrics
-from core.evaluate.validation import Folds, TestRows, Unseen
+from core.evaluate.validation import Folds, TestRows
 from core.learners.base import Learner
 from core.predict.predictor import Predictor
 from core.tasks import InPlace, Tasks
@@ -57,9 +57,32 @@ class _Contest(NamedTuple):
         return [found.get(at) or self.run(at, tasks) for at in range(len(self.candidates))]
 
     def run(self, at: int, tasks: Tasks | None = None) -> _Outcome:
-        table, candidates, validation, metric, paired, seed = self
-        tasks = tasks or Tasks(InPlace())
-        return _run(candidates[at], table, validation, metric, at in paired, seed, tasks)
+        name, learner, without = self.candidates[at]
+        validation, seed, tasks = self.validation, self.seed, tasks or Tasks(InPlace())
+        is_paired = at in self.paired
+        table, seen = _without(self.table, without), np.empty(0)
+        try:
+            if not table.features:
+                raise InvalidInput("No feature that varies is left to it.")
+            if isinstance(validation, TestRows) or is_paired:
+                model = learner.fit_model(table, seed, tasks)
+                seen = Predictor(model).predict(table.values, tasks.executor).outcomes.astype(float)
+            if isinstance(validation, Folds):
+                unseen = learner.out_of_fold(table, validation, seed, tasks)
+            else:
+                test = replace(validation, table=_without(validation.table, without))
+                unseen = test.predicted_by(model, tasks.executor)
+        except InvalidInput as error:
+            raise InvalidInput(
+                f'The candidate "{name}" failed. {error.detail}', "/candidates"
+            ) from None
+        metrics = score_predictions(*unseen)
+        is_large = len(table.target.classes) > _MOST_CLASSES_IN_A_MATRIX
+        if isinstance(metrics, ClassificationMetrics) and is_large:
+            metrics.confusion_matrix = []
+        kept = slice(None if is_paired else 0)
+        predicted = unseen.predictions.outcomes[kept].astype(float)
+        return _Outcome(metrics, Scorer(unseen, [self.metric]), predicted, seen[kept].copy())
 
 
 def compare(
@@ -129,42 +152,6 @@ def compare(
         value_of_choosing=_value_of_choosing(scorers, validation, table, metric, sign),
         candidates=standings,
     )
-
-
-def _run(
-    candidate: Candidate,
-    table: Table,
-    validation: Folds | TestRows,
-    metric: MetricName,
-    is_paired: bool,
-    seed: int,
-    tasks: Tasks,
-) -> _Outcome:
-    name, learner, without = candidate
-    table, seen = _without(table, without), np.empty(0)
-    try:
-        if not table.features:
-            raise InvalidInput("No feature that varies is left to it.")
-        if isinstance(validation, TestRows) or is_paired:
-            model = learner.fit_model(table, seed, tasks)
-            seen = Predictor(model).predict(table.values, tasks.executor).outcomes.astype(float)
-        if isinstance(validation, Folds):
-            unseen: Unseen | None = learner.out_of_fold(table, validation, seed, tasks)
-        else:
-            test = replace(validation, table=_without(validation.table, without))
-            unseen = learner.unseen_by(test, model, table, seed, tasks)
-    except InvalidInput as error:
-        raise InvalidInput(
-            f'The candidate "{name}" failed. {error.detail}', "/candidates"
-        ) from None
-    assert unseen is not None
-    metrics = score_predictions(*unseen)
-    is_large = len(table.target.classes) > _MOST_CLASSES_IN_A_MATRIX
-    if isinstance(metrics, ClassificationMetrics) and is_large:
-        metrics.confusion_matrix = []
-    kept = slice(None if is_paired else 0)
-    predicted = unseen.predictions.outcomes[kept].astype(float)
-    return _Outcome(metrics, Scorer(unseen, [metric]), predicted, seen[kept].copy())
 
 
 def _without(table: Table, names: frozenset[str]) -> Table:

@@ -13,7 +13,7 @@ from core.evaluate.validation import Folds, OwnRows
 from core.explain.explainer import Explainer
 from core.explain.paths import Paths
 from core.learners.base import Learner
-from core.learners.registry import AnyLearner
+from core.learners.registry import AnyLearner, default_learner
 from core.model.document import decode
 from core.predict.predictor import Predictor
 from core.tasks import Tasks
@@ -53,6 +53,16 @@ def precompile() -> None:
             next(Paths(model).of(table.values))
         for rows in 1, 20, _ROWS:  # each size of request has its own way down the trees
             predictor.predict(table.values[:, :rows].copy())
+
+
+def warm_up() -> None:
+    """Compile or load the kernels of the default job, by running a tiny one of each task."""
+    values = np.linspace(0.5, 39.5, 40, dtype=np.float64)
+    for target in Target("y", "classification", (0, 1)), Target("y", "regression"):
+        table = Table((Feature("x", "numeric"),), target, values[None], values // 20, np.ones(40))
+        learner: Learner = default_learner().resolved(target, len(table))
+        with ThreadPoolExecutor(1) as executor:
+            decode(learner.fit(table, None, 0, Tasks(executor)).document)
 
 
 def _table(target: Target) -> Table:

@@ -1,4 +1,7 @@
-"""What every learner offers."""
+"""What every learner offers.
+
+A new one needs a `method` field and `fit_model`; the rest has defaults.
+"""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -8,11 +11,14 @@ from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from core.data.folds import hold_out
+from core.arrays import Longs
+from core.data.folds import assign_folds, check_fold_count, hold_out
 from core.data.spec import Target
 from core.data.table import Table
 from core.evaluate.report import Report
 from core.evaluate.validation import Folds, OwnRows, TestRows, Unseen, Validation
+from core.explain.describe import report_of
+from core.model.document import encode
 from core.model.model import Model
 from core.predict.predictor import Predictions, Predictor
 from core.tasks import InPlace, Tasks
@@ -45,21 +51,24 @@ class Learner(BaseModel):
     def default_validation(self) -> Literal["folds", "out_of_bag", "held_out"]:
         return "folds"
 
-    @abstractmethod
     def resolved(self, target: Target, rows: int) -> Self:
         """Fill in every default, and refuse what does not suit the target."""
+        return self
 
     @abstractmethod
     def fit_model(self, table: Table, seed: int, tasks: Tasks) -> Model:
-        """The model alone, tuned on these rows alone. Only a resolved learner is fitted."""
+        """The model alone, tuned on these rows alone. It advances `tasks` by `steps`."""
 
     def steps(self, table: Table) -> int:
         """How far `fit_model` advances its tasks."""
         return 1
 
-    @abstractmethod
     def fit(self, table: Table, validation: Validation, seed: int, tasks: Tasks) -> Trained:
         """Train on the whole table. `train` adds the metrics that the report lacks."""
+        self.expect_steps(table, validation, tasks)
+        model = self.fit_model(table, seed, tasks)
+        unseen = self.unseen_by(validation, model, table, seed, tasks)
+        return Trained(model, report_of(model), encode(model), unseen=unseen)
 
     def expect_steps(self, table: Table, validation: Validation, tasks: Tasks) -> None:
         refits = validation.count if isinstance(validation, Folds) else validation == _HELD_OUT
@@ -89,6 +98,14 @@ class Learner(BaseModel):
             parts.append(part)
             tasks.advance(self.steps(table))
         return folds.joined(parts, table)
+
+
+def tuning_folds(table: Table, validation: Validation, folds: int, seed: int) -> Longs:
+    """The job's own folds if it has any, so that one pass both tunes and validates."""
+    if isinstance(validation, Folds):
+        return validation.assignment
+    check_fold_count(folds, len(table), "/learner/folds")
+    return assign_folds(table, folds, seed)
 
 
 class _Refits(NamedTuple):

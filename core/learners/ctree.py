@@ -48,7 +48,11 @@ class Ctree(Learner):
     surrogates: int = Field(default=0, strict=True, ge=0, le=MAX_SURROGATES)
 
     def resolved(self, target: Target, rows: int) -> Self:
-        return self.model_copy(update={"max_depth": self.max_depth or MAX_DEPTH})
+        return self.model_copy(update={"max_depth": self._depth})
+
+    @property
+    def _depth(self) -> int:
+        return self.max_depth or MAX_DEPTH
 
     def fit_model(self, table: Table, seed: int, tasks: Tasks) -> Model:
         model = self.grower(table, tasks).model(np.ones(len(table), np.bool_))
@@ -74,7 +78,6 @@ class Ctree(Learner):
         return self.grower(table, tasks).out_of_fold(folds, tasks)
 
     def grower(self, table: Table, tasks: Tasks) -> "Grower":
-        assert self.max_depth is not None
         needed = max(self.min_split, 2 * self.min_leaf)
         if table.weights.sum() < needed * (1 - 1e-9) <= len(table):
             raise InvalidInput(
@@ -86,7 +89,7 @@ class Ctree(Learner):
         problem = Problem(
             *sorted_features(table, tasks), table.outcomes, table.weights, SQUARES, *unused
         )
-        limits = Limits(self.min_split, self.min_leaf, self.max_depth, 0.0, self.surrogates, False)
+        limits = Limits(self.min_split, self.min_leaf, self._depth, 0.0, self.surrogates, False)
         return Grower(table, problem, limits, float(self.alpha))
 
 

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from multiprocessing.connection import Connection
 
 from core.kernels import on_compile
-from core.learners.registry import warm_up
+from core.precompile import warm_up
 from core.tasks import Cluster, Tasks
 from service import machine
 from service.database import Database

@@ -71,8 +71,7 @@ class Boosting(Ensemble):
         return "held_out"
 
     def resolved(self, target: Target, rows: int) -> Self:
-        classes = len(target.classes)
-        loss = self.loss or ("log_loss" if classes else "squared_error")
+        classes, loss = len(target.classes), self._loss(target).name
         if (loss in _CLASS_LOSSES) != bool(classes) or (loss == "exponential" and classes > 2):
             suitable = {
                 0: "squared_error, absolute_error or quantile",
@@ -83,31 +82,39 @@ class Boosting(Ensemble):
         if self.quantile is not None and loss != "quantile":
             raise InvalidInput('A quantile needs "loss": "quantile".', "/learner/quantile")
         most_rounds = MAX_TREES // target.score_count
-        trees = self.trees or min(2000 if self.early_stopping else 200, most_rounds)
-        if trees > most_rounds:
+        if self._rounds(target) > most_rounds:
             detail = f"With a tree for each class in a round, there can be {most_rounds:,} rounds."
             raise InvalidInput(detail, "/learner/trees")
         if self.early_stopping and rows < _FEWEST_ROWS:
             detail = f"Early stopping needs {_FEWEST_ROWS} rows, and there are {rows}; turn it off."
             raise InvalidInput(detail, "/learner/early_stopping")
-        leaves = 31 if self.max_depth is None else min(2**self.max_depth, _MOST_LEAVES)
         return self.model_copy(
             update={
                 "loss": loss,
-                "quantile": (self.quantile or 0.5) if loss == "quantile" else None,
-                "trees": trees,
-                "max_leaves": self.max_leaves or leaves,
-                "min_leaf": self.min_leaf or int(np.clip(rows // 50, 2, 20)),
+                "quantile": self._loss(target).quantile if loss == "quantile" else None,
+                "trees": self._rounds(target),
+                "max_leaves": self._max_leaves(),
+                "min_leaf": self._min_leaf(rows),
             }
         )
 
-    @property
-    def _rounds(self) -> int:
-        assert self.trees is not None
-        return self.trees
+    def _loss(self, target: Target) -> Loss:
+        name = self.loss or ("log_loss" if target.classes else "squared_error")
+        return Loss(name, len(target.classes), self.quantile or 0.5)
+
+    def _rounds(self, target: Target) -> int:
+        usual = 2000 if self.early_stopping else 200
+        return self.trees or min(usual, MAX_TREES // target.score_count)
+
+    def _max_leaves(self) -> int:
+        usual = 31 if self.max_depth is None else min(2**self.max_depth, _MOST_LEAVES)
+        return self.max_leaves or usual
+
+    def _min_leaf(self, rows: int) -> int:
+        return self.min_leaf or int(np.clip(rows // 50, 2, 20))
 
     def steps(self, table: Table) -> int:
-        return self._rounds * (1 + self.early_stopping)
+        return self._rounds(table.target) * (1 + self.early_stopping)
 
     def fit_model(self, table: Table, seed: int, tasks: Tasks) -> Model:
         return self._run(table, seed, tasks, with_curve=False).model
@@ -123,20 +130,21 @@ class Boosting(Ensemble):
             )
             for index, loss in enumerate(training)
         ]
-        if stopping and len(training) > 0.95 * self._rounds:
+        most_rounds = self._rounds(table.target)
+        if stopping and len(training) > 0.95 * most_rounds:
             detail = (
-                f"The loss was still falling after {self._rounds:,} rounds. More trees, or a "
+                f"The loss was still falling after {most_rounds:,} rounds. More trees, or a "
                 "higher learning_rate, may do better."
             )
             report.warnings.append(Notice(code="did_not_stop", detail=detail))
         return Trained(model, report, encode(model), unseen=unseen)
 
     def _run(self, table: Table, seed: int, tasks: Tasks, with_curve: bool) -> _Run:
-        binned, rounds, stopping = self.bin(table, tasks), self._rounds, []
+        binned, rounds, stopping = self.bin(table, tasks), self._rounds(table.target), []
         if self.early_stopping:
             stopping = self._stopping_losses(table, binned, seed, tasks)
             rounds = int(np.argmin(stopping)) + 1
-            tasks.advance(2 * self._rounds - len(stopping) - rounds)
+            tasks.advance(self.steps(table) - len(stopping) - rounds)
         every_row = np.ones(len(table), np.bool_)
         booster = self._booster(table, binned, every_row, seed, tasks.threads)
         watched = np.arange(0, len(table), -(-len(table) // _CURVE_ROWS))
@@ -168,7 +176,7 @@ class Boosting(Ensemble):
         with ExitStack() as teams:
             for booster in boosters:
                 teams.enter_context(booster.grower.assisted())
-            while len(losses) < min(self._rounds, best + patience):
+            while len(losses) < min(self._rounds(table.target), best + patience):
                 for booster in boosters:
                     booster.add_round(keep=False)
                 losses.append(sum(map(Booster.total_loss, boosters, held)) / weight)
@@ -179,17 +187,15 @@ class Boosting(Ensemble):
     def _booster(
         self, table: Table, binned: BinnedTable, training: Flags, seed: int, threads: int
     ) -> Booster:
-        assert self.loss is not None
-        assert self.min_leaf is not None
-        assert self.max_leaves is not None
+        min_leaf = self._min_leaf(len(table))
         settings = Settings(
-            max(2, min(self.max_leaves, len(table) // self.min_leaf)),
+            max(2, min(self._max_leaves(), len(table) // min_leaf)),
             self.max_depth or MAX_DEPTH,
-            SideLimits(float(self.min_leaf), _LEAST_CURVATURE, float(self.l2)),
+            SideLimits(float(min_leaf), _LEAST_CURVATURE, float(self.l2)),
             float(self.subsample),
             len(table).bit_length(),
         )
-        loss = Loss(self.loss, len(table.target.classes), self.quantile or 0.5)
+        loss = self._loss(table.target)
         members = max(1, min(threads, table.values.size // _CELLS_PER_MEMBER, _MOST_MEMBERS))
         return Booster(
             table, binned, training, Recipe(loss, self.learning_rate, settings, seed), members

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from core.arrays import Floats, Longs, sum_by
-from core.data.folds import assign_folds, check_fold_count
 from core.data.table import Table
 from core.errors import InvalidInput
 from core.evaluate.metrics import spread
@@ -13,7 +12,7 @@ from core.evaluate.validation import Folds, TestRows, Unseen, Validation
 from core.growth import criteria
 from core.growth.exact.tables import sorted_features
 from core.growth.exact.workspace import Limits, Problem
-from core.learners.base import Trained
+from core.learners.base import Trained, tuning_folds
 from core.learners.cart.growing import FullTree, Grower
 from core.learners.cart.parameters import CartParameters
 from core.learners.cart.pruning import ROUNDING
@@ -82,12 +81,9 @@ class Cart(CartParameters):
         return replace(trained, unseen=single_predictions if validation else None)
 
     def _folds(self, table: Table, validation: Validation, seed: int) -> Longs:
-        if isinstance(validation, Folds):
-            return validation.assignment
-        if self.prune not in ("min", "one_se"):
-            return np.empty(0, np.int64)
-        check_fold_count(self.folds, len(table), "/learner/folds")
-        return assign_folds(table, self.folds, seed)
+        if isinstance(validation, Folds) or self.prune in ("min", "one_se"):
+            return tuning_folds(table, validation, self.folds, seed)
+        return np.empty(0, np.int64)
 
     def _choose(self, cv_error: Floats, cv_se: Floats) -> int:
         """The smallest tree with the lowest error, or within a standard error of it."""
@@ -97,9 +93,6 @@ class Cart(CartParameters):
         return int(np.argmax(cv_error <= (cv_error[lowest] + cv_se[lowest]) * (1 + ROUNDING)))
 
     def _grower(self, table: Table, fold_of_row: Longs, tasks: Tasks) -> Grower:
-        assert self.min_split is not None
-        assert self.min_leaf is not None
-        assert self.min_cp is not None
         decision, split_factors, root_risk = self._weigh_classes(table)
         if not root_risk > 1e-250:
             raise InvalidInput(
@@ -117,11 +110,11 @@ class Cart(CartParameters):
             np.ones_like(split_factors) if class_weights is None else class_weights,
             np.empty((0, 0)) if costs is None else costs,
         )
-        min_risk = self.min_cp * root_risk
+        min_split, min_leaf, min_cp = self.growth_limits()
         limits = Limits(
-            self.min_split, self.min_leaf, self.max_depth, min_risk, self.surrogates, False
+            min_split, min_leaf, self.max_depth, min_cp * root_risk, self.surrogates, False
         )
-        return Grower(table, problem, limits, decision, root_risk, self.min_cp, fold_of_row)
+        return Grower(table, problem, limits, decision, root_risk, min_cp, fold_of_row)
 
     def _weigh_classes(self, table: Table) -> tuple[Decision, Floats, float]:
         """How leaves decide, each class's factor in the split search, and the root's risk."""

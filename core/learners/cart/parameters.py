@@ -1,6 +1,6 @@
 """What a job can say about a CART tree."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
@@ -19,6 +19,12 @@ Cost = Annotated[float, Field(strict=True, ge=0, le=1e12)]
 _DEFAULT_MIN_CP = 0.0001
 _DEFAULT_MIN_SPLIT = 20
 _PRIOR_SLACK = 0.011  # so that three classes can be given as 0.33 each
+
+
+class GrowthLimits(NamedTuple):
+    min_split: int
+    min_leaf: int
+    min_cp: float
 
 
 class CartParameters(Learner):
@@ -62,17 +68,14 @@ class CartParameters(Learner):
                 raise InvalidInput(f"A regression takes no {name}.", f"/learner/{name}")
         self.prior_vector(target)
         self.cost_matrix(target)
-        min_split = self.min_split or (3 * self.min_leaf if self.min_leaf else _DEFAULT_MIN_SPLIT)
-        return self.model_copy(
-            update={
-                "criterion": criterion,
-                "min_split": min(min_split, 10**9),
-                "min_leaf": self.min_leaf or max(1, round(min_split / 3)),
-                "min_cp": self._resolved_min_cp(),
-            }
-        )
+        return self.model_copy(update={"criterion": criterion, **self.growth_limits()._asdict()})
 
-    def _resolved_min_cp(self) -> float:
+    def growth_limits(self) -> GrowthLimits:
+        min_split = self.min_split or (3 * self.min_leaf if self.min_leaf else _DEFAULT_MIN_SPLIT)
+        min_leaf = self.min_leaf or max(1, round(min_split / 3))
+        return GrowthLimits(min(min_split, 10**9), min_leaf, self._min_cp())
+
+    def _min_cp(self) -> float:
         ceiling = 1.0 if isinstance(self.prune, str) else self.prune
         if self.min_cp is None:
             return min(_DEFAULT_MIN_CP, ceiling)

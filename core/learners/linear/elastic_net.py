@@ -6,13 +6,13 @@ import numpy as np
 from pydantic import Field
 
 from core.arrays import Floats
-from core.data.folds import MAX_FOLDS, assign_folds, check_fold_count
+from core.data.folds import MAX_FOLDS
 from core.data.spec import Target
 from core.data.table import Table
 from core.evaluate.report import Coefficient, CoefficientPath, Notice, PathStep, Report
 from core.evaluate.validation import Folds, Unseen, Validation
 from core.explain.describe import ranked
-from core.learners.base import Learner, Trained
+from core.learners.base import Learner, Trained, tuning_folds
 from core.learners.linear.design import Design, refuse_many_classes
 from core.learners.linear.lasso import Choice, CrossValidated, Problem, Settings
 from core.learners.linear.lasso_path import Path
@@ -63,11 +63,7 @@ class ElasticNet(Learner):
         return model
 
     def fit(self, table: Table, validation: Validation, seed: int, tasks: Tasks) -> Trained:
-        if isinstance(validation, Folds):
-            fold_of_row = validation.assignment
-        else:
-            check_fold_count(self.folds, len(table), "/learner/folds")
-            fold_of_row = assign_folds(table, self.folds, seed)
+        fold_of_row = tuning_folds(table, validation, self.folds, seed)
         tasks.expect(int(fold_of_row.max()) + 2)
         design, classes = Design.of(table), len(table.target.classes)
         terms = design.matrix(table.values)

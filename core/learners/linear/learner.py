@@ -34,7 +34,7 @@ class LinearRegression(Learner):
 
     def resolved(self, target: Target, rows: int) -> Self:
         refuse_many_classes(target, self.method)
-        link = self.link or ("logit" if target.classes else "identity")
+        link = self._link(target)
         if link != "identity" and not target.classes:
             raise InvalidInput(
                 f"A {link} needs two classes, and '{target.name}' is read as a number. Use the "
@@ -43,12 +43,14 @@ class LinearRegression(Learner):
             )
         return self.model_copy(update={"link": link})
 
+    def _link(self, target: Target) -> Link:
+        return self.link or ("logit" if target.classes else "identity")
+
     def fit_model(self, table: Table, seed: int, tasks: Tasks) -> Model:
         from core.learners.linear.glm import fit_glm
 
-        assert self.link is not None
         design = Design.of(table, most_terms=MAX_TERMS)
-        fit = fit_glm(design, table, self.link)
+        fit = fit_glm(design, table, self._link(table.target))
         tasks.advance()
         return self._model(design, table, fit.columns.padded(fit.coefficients))
 
@@ -56,7 +58,6 @@ class LinearRegression(Learner):
         from core.learners.linear.glm import fit_glm
         from core.learners.linear.inference import report_on
 
-        assert self.link is not None
         design = Design.of(table, most_terms=MAX_TERMS)
         if len(design) >= len(table):
             raise InvalidInput(
@@ -65,15 +66,14 @@ class LinearRegression(Learner):
                 "/learner/method",
             )
         self.expect_steps(table, validation, tasks)
-        fit = fit_glm(design, table, self.link)
+        fit = fit_glm(design, table, self._link(table.target))
         model = self._model(design, table, fit.columns.padded(fit.coefficients))
-        report = report_on(fit, design, table, self.link)
+        report = report_on(fit, design, table, self._link(table.target))
         del fit  # its matrix, before the folds make theirs
         tasks.advance()
         unseen = self.unseen_by(validation, model, table, seed, tasks)
         return Trained(model, report, encode(model), unseen=unseen)
 
     def _model(self, design: Design, table: Table, coefficients: Floats) -> Model:
-        assert self.link is not None
-        linear = design.linear(self.link, coefficients[0], coefficients[1:])
+        linear = design.linear(self._link(table.target), coefficients[0], coefficients[1:])
         return Model("linear", table.features, table.target, (), linear=linear)
