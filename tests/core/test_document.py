@@ -5,21 +5,26 @@ import os
 import subprocess
 import sys
 from functools import cache
+from itertools import product
 from pathlib import Path
+from random import Random
 
 import jsonschema
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from core.errors import InvalidInput
 from core.explain.describe import report_of
 from core.explain.rules import rules_view, tree_view
 from core.learners.boosting.learner import Boosting
 from core.learners.cart.learner import Cart
+from core.learners.ctree import Ctree
 from core.learners.forest.learner import Forest
+from core.learners.linear.elastic_net import ElasticNet
+from core.learners.linear.learner import LinearRegression
+from core.learners.linear.rulefit import RuleFit
 from core.model.document import decode, encode, json_schema
+from core.model.methods import FORMS
 from core.predict.predictor import Predictor
 from tests.core.reference import fit
 from tests.core.tables import random_table
@@ -62,29 +67,34 @@ def documents():
     learners = Forest(trees=2, min_leaf=9), Boosting(trees=1, max_leaves=5, early_stopping=False)
     ensembles = [fit(random_table(0, 200, k, 0.2), each) for k in (0, 2, 3) for each in learners]
     trees = [example(classes)[1] for classes in (0, 2, 12)]
-    return [trained.document.decode() for trained in trees + ensembles]
+    learners = Ctree(surrogates=1), LinearRegression(), ElasticNet(), RuleFit(trees=3, choose="min")
+    others = [fit(random_table(0, 200, 2, 0.2), each) for each in learners]
+    return [trained.document.decode() for trained in trees + ensembles + others]
 
 
 def test_every_method_follows_the_published_schema():
-    for text in documents():
-        jsonschema.validate(json.loads(text), json_schema())
+    parsed = [json.loads(text) for text in documents()]
+    assert {document["method"] for document in parsed} == set(FORMS)
+    validator = jsonschema.Draft202012Validator(json_schema())
+    validator.check_schema(validator.schema)
+    for document in parsed:
+        validator.validate(document)
 
 
-@settings(max_examples=1200, derandomize=True, deadline=None)
-@given(st.integers(0, 8), st.data())
-def test_a_damaged_document_is_refused_or_works(which, data):
-    document = holder = json.loads(documents()[which])
-    *path, last = data.draw(st.sampled_from(list(places(document))[1:]))
-    for key in path:
-        holder = holder[key]
-    holder[last] = data.draw(st.sampled_from(ODD_VALUES))
-    if holder[last] is ...:
-        del holder[last]
-    try:
-        model = decode(json.dumps(document).encode())
-    except InvalidInput:
-        return
-    values = random_table(1, 30, 0, 0.2).values[: len(model.features)]
+def damaged(text, count):
+    """Copies with one entry changed or removed."""
+    random, paths = Random(0), list(places(json.loads(text)))[1:]
+    for (*path, last), value in random.sample(list(product(paths, ODD_VALUES)), count):
+        document = holder = json.loads(text)
+        for key in path:
+            holder = holder[key]
+        holder[last] = value
+        if value is ...:
+            del holder[last]
+        yield json.dumps(document).encode()
+
+
+def assert_works(model, values):
     outcomes, probabilities, bounds = Predictor(model).predict(
         values, None, model.intervals and 0.9
     )
@@ -92,9 +102,23 @@ def test_a_damaged_document_is_refused_or_works(which, data):
     assert bounds is None or np.isfinite(bounds).all()
     assert probabilities is None or np.allclose(probabilities.sum(axis=1), 1)
     assert encode(decode(encode(model))) == encode(model)
-    assert len(rules_view(model).rules) == model.trees[0].leaf_count
     report_of(model)
-    assert len(tree_view(model).nodes) == len(model.trees[0].is_leaf)
+    if model.trees:
+        assert len(rules_view(model).rules) == model.trees[0].leaf_count
+        assert len(tree_view(model).nodes) == len(model.trees[0].is_leaf)
+
+
+def test_a_damaged_document_is_refused_or_works():
+    values, accepted = random_table(1, 30, 0, 0.2).values, 0
+    for text in documents():
+        for copy in damaged(text, 140):
+            try:
+                model = decode(copy)
+            except InvalidInput:
+                continue
+            assert_works(model, values[: len(model.features)])
+            accepted += 1
+    assert accepted > 100
 
 
 def test_nor_does_it_lead_a_kernel_out_of_bounds(tmp_path):
