@@ -1,12 +1,12 @@
 """The report that is stored with every model."""
 
-from typing import Literal
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-
-def _is_none(value: object) -> bool:
-    return value is None
+Value = TypeVar("Value")
+# A field that JSON leaves out when it has no value, instead of writing null.
+Omitted = Annotated[Value | None, Field(exclude_if=lambda value: value is None)]
 
 
 class Notice(BaseModel):
@@ -14,8 +14,8 @@ class Notice(BaseModel):
 
     code: str
     detail: str
-    column: str | None = Field(default=None, exclude_if=_is_none)
-    row: int | None = Field(default=None, exclude_if=_is_none)
+    column: Omitted[str] = None
+    row: Omitted[int] = None
 
 
 class ClassificationMetrics(BaseModel):
@@ -77,7 +77,7 @@ class Intervals(BaseModel):
 class ValidationScore(BaseModel):
     method: ValidationMethod
     metrics: Metrics | None
-    intervals: Intervals | None = Field(default=None, exclude_if=_is_none)
+    intervals: Omitted[Intervals] = None
 
 
 class FeatureUse(BaseModel):
@@ -99,7 +99,7 @@ class StabilityReport(BaseModel):
 class Importance(BaseModel):
     feature: str
     value: float
-    std_error: float | None = Field(default=None, exclude_if=_is_none)
+    std_error: Omitted[float] = None
 
 
 class ErrorPoint(BaseModel):
@@ -185,21 +185,21 @@ class Report(BaseModel):
     validation: ValidationScore | None = None
     importance: list[Importance] = Field(description="Largest first.")
     warnings: list[Notice] = []
-    leaves: int | None = Field(default=None, exclude_if=_is_none)
-    stability: StabilityReport | None = Field(default=None, exclude_if=_is_none)
-    cp_table: list[CpRow] | None = Field(default=None, exclude_if=_is_none)
-    coefficients: list[Coefficient] | None = Field(default=None, exclude_if=_is_none)
-    deviance: float | None = Field(default=None, exclude_if=_is_none)
-    null_deviance: float | None = Field(default=None, exclude_if=_is_none)
-    df_residual: int | None = Field(default=None, exclude_if=_is_none)
-    log_likelihood: float | None = Field(default=None, exclude_if=_is_none)
-    aic: float | None = Field(default=None, exclude_if=_is_none)
-    rules: list[SelectedRule] | None = Field(default=None, exclude_if=_is_none)
-    selected: list[str] | None = Field(default=None, exclude_if=_is_none)
-    path: list[PathStep] | None = Field(default=None, exclude_if=_is_none)
-    coefficient_paths: list[CoefficientPath] | None = Field(default=None, exclude_if=_is_none)
-    trees: int | None = Field(default=None, exclude_if=_is_none)
-    min_leaf: int | None = Field(default=None, exclude_if=_is_none)
-    impurity_importance: list[Importance] | None = Field(default=None, exclude_if=_is_none)
-    error_curve: list[ErrorPoint] | None = Field(default=None, exclude_if=_is_none)
-    loss_curve: list[LossPoint] | None = Field(default=None, exclude_if=_is_none)
+    leaves: Omitted[int] = None
+    stability: Omitted[StabilityReport] = None
+    cp_table: Omitted[list[CpRow]] = None
+    coefficients: Omitted[list[Coefficient]] = None
+    deviance: Omitted[float] = None
+    null_deviance: Omitted[float] = None
+    df_residual: Omitted[int] = None
+    log_likelihood: Omitted[float] = None
+    aic: Omitted[float] = None
+    rules: Omitted[list[SelectedRule]] = None
+    selected: Omitted[list[str]] = None
+    path: Omitted[list[PathStep]] = None
+    coefficient_paths: Omitted[list[CoefficientPath]] = None
+    trees: Omitted[int] = None
+    min_leaf: Omitted[int] = None
+    impurity_importance: Omitted[list[Importance]] = None
+    error_curve: Omitted[list[ErrorPoint]] = None
+    loss_curve: Omitted[list[LossPoint]] = None

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from core.data.spec import Label
+from core.evaluate.report import Omitted
 
 Operator = Literal["<", "<=", ">", ">=", "in"]
 
@@ -29,15 +30,11 @@ class Surrogate(Split):
 
 
 class OwnSplit(Split):
-    statistic: float | None = Field(
-        default=None,
-        exclude_if=lambda value: value is None,
-        description="In a ctree, of the test that chose the feature.",
+    statistic: Omitted[float] = Field(
+        default=None, description="In a ctree, of the test that chose the feature."
     )
-    p_value: float | None = Field(
-        default=None,
-        exclude_if=lambda value: value is None,
-        description="That test's, adjusted for the number of features.",
+    p_value: Omitted[float] = Field(
+        default=None, description="That test's, adjusted for the number of features."
     )
 
 
