@@ -1,5 +1,6 @@
 """CART written for obviousness: every division is tried, and every subtree is priced in full."""
 
+import math
 from dataclasses import dataclass, field
 from itertools import combinations, pairwise
 
@@ -17,7 +18,7 @@ class Rule:
 
     def side(self, value):
         """True for left, and None if the rule cannot tell."""
-        if np.isnan(value):
+        if math.isnan(value):
             return None
         if self.level_left is not None:
             return self.level_left.get(value)
@@ -82,12 +83,13 @@ class SlowCart:
 
     def impurities(self, rows, members):
         """The weighted impurity of each group in a [group, row] table of flags."""
-        weights = members * self.table.weights[rows]
+        weights = self.table.weights[rows]
         if not self.classes:
-            outcomes = self.table.outcomes[rows]
+            outcomes, weights = self.table.outcomes[rows], members * weights
             means = weights @ outcomes / weights.sum(axis=1)
             return (weights * (outcomes - means[:, None]) ** 2).sum(axis=1)
-        counts = weights @ np.eye(self.classes)[self.labels[rows]] * self.split_factors
+        by_row = weights[:, None] * np.eye(self.classes)[self.labels[rows]]
+        counts = members @ by_row * self.split_factors
         shares = counts / counts.sum(axis=1, keepdims=True)
         impurity = {
             "gini": 1 - (shares**2).sum(axis=1),
@@ -100,7 +102,7 @@ class SlowCart:
         """Every rule on this feature, with the rows that it sends left."""
         distinct = np.unique(values)
         if self.table.features[feature].kind != "categorical":
-            for low, high in pairwise(distinct):
+            for low, high in pairwise(distinct.tolist()):
                 yield Rule(feature, (low + high) / 2), values <= low
             return
         for size in range(1, len(distinct)):
@@ -119,7 +121,7 @@ class SlowCart:
             gains = self.impurities(present, np.ones((1, len(present))))
             gains = gains - self.impurities(present, left) - self.impurities(present, ~left)
             gains[np.minimum(left.sum(axis=1), (~left).sum(axis=1)) < self.learner.min_leaf] = 0
-            for gain, (rule, _) in zip(gains, options, strict=True):
+            for gain, (rule, _) in zip(gains.tolist(), options, strict=True):
                 if gain > best_gain + SLACK:
                     best_gain, best = gain, rule
         return best_gain, best

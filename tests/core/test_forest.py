@@ -186,8 +186,7 @@ def test_errors_and_importance_lie_in_the_bands_of_r(name):
         assert all(entry.std_error > 0 for entry in run.report.importance)
 
 
-@pytest.mark.parametrize("level", [0.5, 0.8, 0.95])
-def test_intervals_cover_new_rows_and_widen_with_the_noise(level):
+def test_intervals_cover_new_rows_and_widen_with_the_noise():
     random = np.random.default_rng(0)
     values = random.uniform(0, 3, (3, 12_000))
     outcomes = 1e9 + np.sin(values[0]) + values[1] * (2 + random.standard_normal(12_000))
@@ -195,13 +194,14 @@ def test_intervals_cover_new_rows_and_widen_with_the_noise(level):
     whole = Table(features, Target("y", "regression"), values, outcomes, np.ones(12_000))
     table, test = hold_out(whole, 0.6, 0)
     predictor = Predictor(load(fit(table, Forest()).document))
-    lower, upper = predictor.predict(test.values, interval=level).bounds.T
-    assert np.mean((lower <= test.outcomes) & (test.outcomes <= upper)) == pytest.approx(
-        level, abs=0.025
-    )
-    quiet = test.values[1] < 1
-    assert np.mean((upper - lower)[~quiet]) > 1.5 * np.mean((upper - lower)[quiet])
-    assert predictor.predict(np.empty((3, 0)), interval=level).bounds.shape == (0, 2)
+    for level in 0.5, 0.8, 0.95:
+        lower, upper = predictor.predict(test.values, interval=level).bounds.T
+        assert np.mean((lower <= test.outcomes) & (test.outcomes <= upper)) == pytest.approx(
+            level, abs=0.025
+        )
+        quiet = test.values[1] < 1
+        assert np.mean((upper - lower)[~quiet]) > 1.5 * np.mean((upper - lower)[quiet])
+        assert predictor.predict(np.empty((3, 0)), interval=level).bounds.shape == (0, 2)
 
 
 def test_the_leaf_size_follows_the_noise():
