@@ -10,20 +10,18 @@ import numpy as np
 import orjson
 from pydantic import BaseModel, Field
 
-from core.arrays import Longs
+from core.arrays import Floats, Longs
 from core.data.spec import Label, Target
-from core.errors import InvalidInput
 from core.evaluate.report import Notice
 from core.explain.explainer import Explainer, Scale
 from core.explain.paths import Paths
 from core.model.document import load
 from service import blobs
 from service.database import Database
+from service.explanations.classes import class_index
 from service.models.catalog import Located
 from service.models.loaded import ENTRY_BYTES, LoadedVersion
 from service.predictions.scoring import RowOptions, ScoreOptions, encode_body
-from service.tables.cells import UnknownLevel, listed, shown
-from service.tables.readers import LevelReader
 from service.tables.reading import ReadOptions
 
 MAX_CONTRIBUTIONS = 2_000_000
@@ -81,8 +79,7 @@ def explain(
     plain = ScoreOptions(options.absent, options.strict)
     (values, warnings), _ = encode_body(loaded.encoder, body, reading, plain, most_rows)
     outcomes = predictor.predict(values, executor).outcomes
-    labels = _labels(predictor.target, wanted, outcomes.astype(np.int64) if classes else None)
-    labels = np.broadcast_to(labels, len(outcomes))
+    labels = np.broadcast_to(_labels(predictor.target, wanted, outcomes), len(outcomes))
     baseline, output, contributions = explainer.explain(values, labels, executor)
     ways: Iterator[list[str] | None] = paths.of(values) if paths else repeat(None)
 
@@ -106,14 +103,8 @@ def explain(
     )
 
 
-def _labels(target: Target, wanted: str | None, predicted: Longs | None) -> Longs | int:
+def _labels(target: Target, wanted: str | None, outcomes: Floats | Longs) -> Longs | int:
     """By default the second of two classes, or of more, each row's prediction."""
-    if wanted is None:
-        return 0 if predicted is None else 1 if len(target.classes) == 2 else predicted
-    if predicted is None:
-        raise InvalidInput("A regression has no classes; leave `class` out.", "/class")
-    try:
-        return int(LevelReader(target.column).read(wanted))
-    except (UnknownLevel, ValueError):
-        detail = f"{shown(wanted)} is not one of the classes: {listed(target.classes, 20)}."
-        raise InvalidInput(detail, "/class") from None
+    if wanted is not None:
+        return class_index(target, wanted)
+    return outcomes.astype(np.int64) if len(target.classes) > 2 else int(bool(target.classes))

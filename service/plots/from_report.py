@@ -10,21 +10,15 @@ from core.evaluate.metrics import score_predictions
 from core.evaluate.report import ClassificationMetrics
 from core.explain.dependence import MAX_LEVELS_SHOWN, largest
 from core.explain.outline import Outline, outline
-from service.plots.from_rows import scored
 from service.plots.schemas import Confusion, CpCurve, Importances, LassoPath, LearningCurve
-from service.plots.subject import Subject
+from service.plots.scoring import scored, validation_of
+from service.plots.subject import UNSEEN_ROWS, Subject
 from service.tables.cells import shown
 
 Point = TypeVar("Point")
 
 _MOST_POINTS = 500
 _MOST_BARS = 25
-_VALIDATED_ON = {
-    "holdout": "the held-out rows",
-    "held_out": "the held-out rows",
-    "dataset": "the job's test dataset",
-    "out_of_bag": "rows out of bag",
-}
 
 
 def tree(subject: Subject) -> Outline:
@@ -70,28 +64,22 @@ def importance(subject: Subject) -> Importances:
 
 
 def confusion(subject: Subject) -> Confusion:
-    validation, training = subject.report.validation, subject.report.training
-    if subject.options.dataset is not None or not training:
-        metrics = score_predictions(*scored(subject))
-    elif validation and validation.metrics:
-        metrics = validation.metrics
-        rows = _VALIDATED_ON.get(validation.method, "cross-validation folds")
+    validation = None if subject.options.dataset is not None else validation_of(subject)
+    if validation and (metrics := validation.metrics):
+        rows = UNSEEN_ROWS[validation.method]
         subject.notes.append(f"Validation on {rows} ({metrics.rows:,} rows).")
-        subject.notes += [
-            each.detail
-            for each in subject.report.warnings
-            if each.code == "tested_on_training_rows"
-        ]
     else:
-        metrics = training.metrics
-        subject.notes.append(f"On training rows ({metrics.rows:,}): this is not validation.")
+        metrics = score_predictions(*scored(subject))
     assert isinstance(metrics, ClassificationMetrics)
     matrix = np.array(metrics.confusion_matrix)
     kept = largest(matrix.sum(axis=1), MAX_LEVELS_SHOWN)
     classes: list[Label | None] = [subject.classes[label] for label in kept]
     if len(kept) < len(matrix):
         classes.append(None)
-        subject.notes.append(f"The {len(matrix) - len(kept):,} rarest classes are added together.")
+        subject.notes.append(
+            f"The {len(matrix) - len(kept):,} rarest classes are added together, which hides the "
+            "mistakes among them."
+        )
     group = np.full(len(matrix), len(kept))
     group[kept] = np.arange(len(kept))
     merged = np.zeros((len(classes), len(classes)), matrix.dtype)

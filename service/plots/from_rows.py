@@ -6,51 +6,56 @@ import numpy as np
 
 from core.arrays import Flags, Floats, sum_by
 from core.data.spec import Label, label_text
-from core.data.table import Table
 from core.errors import InvalidInput
 from core.explain import dependence
-from core.explain.dependence import MAX_LEVELS_SHOWN, Dependence, affordable_rows, largest
+from core.explain.dependence import MAX_LEVELS_SHOWN, Dependence, largest, sample
 from core.explain.partition import Partition, partition
 from core.explain.rates import calibration_bins, rate_bins
 from core.explain.roc import roc_curve
 from core.model.methods import SINGLE_TREES
-from core.predict.predictor import Predictions
+from service.plots.rows import sample_size
 from service.plots.schemas import Calibration, CalibrationCurve, Rates, Roc
+from service.plots.scoring import scored
 from service.plots.subject import Subject
 from service.tables.cells import shown
 
-_MOST_ROWS = 200_000
 _MOST_CURVES = 6
 
 
 def partial_dependence(subject: Subject) -> Dependence:
-    features, label, values = subject.features(1, 2), subject.label(), subject.values()
-    predictor = subject.loaded.predictor
-    grid, means, rows = dependence.partial_dependence(predictor, values, features, label)
-    subject.used(rows, values.shape[1])
+    features, label, rows = subject.features(1, 2), subject.label(), subject.rows()
+    predictor, available = subject.predictor, rows.dataset.rows
+    positions = sample(available, sample_size(predictor.features, predictor.target))
+    values = rows.values(predictor.features, positions)
+    grid, means, averaged = dependence.partial_dependence(predictor, values, features, label)
+    subject.used(rows, averaged, available, weighted=False)
     _note_levels(subject, features)
     outcome = _outcome(subject, label, "probability of", "predicted")
     return Dependence(outcome=outcome, grid=grid, means=means.tolist())
 
 
 def plane(subject: Subject) -> Partition:
-    features, predictor = subject.features(2, 2), subject.loaded.predictor
-    table = subject.table(predictor.features, _MOST_ROWS)
+    features, predictor = subject.features(2, 2), subject.predictor
+    table = subject.table(predictor.features, weighted=False)
     tree = subject.model().trees[0] if subject.version.method in SINGLE_TREES else None
     result = partition(predictor, table, features, tree)
-    subject.notes.append(f"Points are {len(result.points):,} rows; shading is the prediction.")
+    first, *others = {cell for row in result.predictions for cell in row}
+    everywhere = "" if others or not result.classes else f", here always {shown(first)}"
+    subject.notes.append(
+        f"Points are {len(result.points):,} rows; shading is the prediction{everywhere}."
+    )
     if result.held:
         held = [f"{shown(name)} at {shown(value)}" for name, value in result.held.items()]
-        others = ", ".join(held) if len(held) <= 2 else "the other features at typical values"
-        subject.notes.append(f"It holds {others}, so a point's own prediction may differ.")
+        rest = ", ".join(held) if len(held) <= 2 else "the other features at typical values"
+        subject.notes.append(f"It holds {rest}, so a point's own prediction may differ.")
     _note_levels(subject, features)
     return result
 
 
 def rates(subject: Subject) -> Rates:
     (index,), label = subject.features(1, 1), subject.label()
-    feature = subject.loaded.predictor.features[index]
-    table = subject.table([feature], _MOST_ROWS)
+    feature = subject.predictor.features[index]
+    table = subject.table([feature])
     outcomes = table.outcomes if label is None else table.outcomes == label
     subject.notes.append("Observed outcomes, with 95% confidence intervals.")
     return Rates(
@@ -72,12 +77,6 @@ def calibration(subject: Subject) -> Calibration:
     ]
     subject.notes.append("Bars are 95% confidence intervals.")
     return Calibration(curves=curves)
-
-
-def scored(subject: Subject) -> tuple[Predictions, Table]:
-    predictor = subject.loaded.predictor
-    table = subject.table(predictor.features, min(_MOST_ROWS, 4 * affordable_rows(predictor)))
-    return predictor.predict(table.values), table
 
 
 def _against_the_rest(subject: Subject) -> Iterator[tuple[Label, Floats, Flags, Floats]]:

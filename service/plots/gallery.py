@@ -7,6 +7,7 @@ from core.model.methods import SINGLE_TREES
 from service.errors import InvalidInput, NotFound
 from service.plots import from_report, from_rows
 from service.plots.schemas import PlotData, PlotSummary, PlotView
+from service.plots.scoring import validation_of
 from service.plots.subject import Subject
 from service.tables.cells import shown
 
@@ -52,8 +53,8 @@ def plots_of(subject: Subject) -> list[PlotSummary]:
             name=name,
             title=plot.title,
             features=[count for count in plot.features if count <= len(subject.version.features)],
-            # An imported version has no stored confusion matrix.
-            needs_rows=plot.needs_rows or (name == "confusion" and not subject.report.training),
+            # Only a validated version has a confusion matrix worth showing in its report.
+            needs_rows=plot.needs_rows or (name == "confusion" and not validation_of(subject)),
         )
         for name, plot in PLOTS.items()
         if plot.applies(subject)

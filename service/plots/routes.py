@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from functools import partial
 from typing import Annotated
 
-from anyio import Semaphore, from_thread
+from anyio import Semaphore
 from fastapi import APIRouter, Depends, Response
 
 from service.dependencies import DatabaseDep
@@ -25,7 +25,7 @@ _SVG_HEADERS = {
     "sandbox",
     "X-Content-Type-Options": "nosniff",
 }
-# A page asks for many pictures at once, and each may read a whole dataset or document.
+# A page asks for many pictures at once, and each may read a dataset or refit a model.
 _TURNS = Semaphore(2)
 
 
@@ -35,7 +35,7 @@ async def _turn() -> AsyncIterator[None]:
 
 
 async def _subject_maker(database: DatabaseDep, ref: RefDep, cache: CacheDep) -> partial[Subject]:
-    return partial(Subject, database, ref, from_cache=lambda of: from_thread.run(cache.get, of))
+    return partial(Subject, database, cache, ref)
 
 
 _IN_TURN = [Depends(_turn, scope="function")]
@@ -74,6 +74,6 @@ def get_plot_numbers(name: str, subject_with: SubjectMaker, options: PlotOptions
 def get_plot(name: str, subject_with: SubjectMaker, options: PlotOptionsDep) -> Response:
     """Draw a plot as SVG."""
     view = plot_view(subject_with(options), name)
-    from service.plots.figures.render import render
+    from service.plots.figures.render import render  # matplotlib is slow to load
 
     return Response(render(view), headers=_SVG_HEADERS, media_type=SVG)

@@ -1,13 +1,20 @@
 """What the plot routes accept and give."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query
 from pydantic import BaseModel, Field
 
 from core.data.spec import Label
-from core.evaluate.report import CoefficientPath, CpRow, Importance, Notice, PathStep
+from core.evaluate.report import (
+    CoefficientPath,
+    CpRow,
+    Importance,
+    Notice,
+    PathStep,
+    ValidationMethod,
+)
 from core.explain.dependence import Dependence
 from core.explain.outline import Outline
 from core.explain.partition import Partition
@@ -16,6 +23,8 @@ from core.explain.roc import RocCurve
 from core.model.model import MAX_TREES
 from core.model.tree import MAX_DEPTH
 
+UnseenBy = ValidationMethod | Literal["refit"]
+
 
 @dataclass
 class RowOptions:
@@ -23,11 +32,11 @@ class RowOptions:
         list[str] | None, Query(description="May be given twice. By default the most important.")
     ] = None
     dataset: Annotated[
-        str | None, Query(description="A name or an id. By default the training dataset.")
+        str | None, Query(description="A name or an id. By default the rows of the version's job.")
     ] = None
     label: Annotated[
         str | None,
-        Query(alias="class", description="By default the second of two classes, or the first."),
+        Query(alias="class", description="By default the second of two classes, or the commonest."),
     ] = None
 
 
@@ -55,6 +64,9 @@ class Source(BaseModel):
 
     dataset: str = Field(description="Its id.")
     training: bool = Field(description="Whether the version was trained on this dataset.")
+    unseen_by: UnseenBy | None = Field(
+        description="How the job's rows were kept from the model that scored them, if they were."
+    )
     rows: int = Field(description="Used here.")
     available: int = Field(description="If more than `rows`, those are a seeded sample.")
 

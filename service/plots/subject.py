@@ -1,45 +1,57 @@
 """The version that a plot is about, and the rows, features and class that the caller chose."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
-import polars as pl
+import numpy as np
+from anyio import from_thread
 
-from core.arrays import Floats
-from core.data.spec import Feature, Label, label_text
+from core.data.spec import Feature, Label
 from core.data.table import Table
-from core.evaluate.report import Notice, Report
-from core.explain.dependence import sample
+from core.evaluate.report import ClassificationMetrics, Notice, Report
 from core.model.document import load
 from core.model.model import Model
+from core.predict.predictor import Predictor
 from service import blobs
 from service.database import Database
 from service.datasets import store as datasets
 from service.errors import InvalidInput, NotFound
+from service.explanations.classes import class_index
 from service.models import catalog
-from service.models.loaded import LoadedVersion
+from service.models.cache import ModelCache
 from service.models.refs import Ref
-from service.plots.schemas import PlotOptions, Provenance, Source
-from service.records import DatasetRecord
-from service.tables.cells import listed, shown
-from service.tables.labelled import labelled_table
-from service.tables.matching import match_names, nearest_hint
+from service.plots.rows import MOST_ROWS, Rows
+from service.plots.schemas import PlotOptions, Provenance, Source, UnseenBy
+from service.tables.cells import shown
+from service.tables.matching import nearest_hint
+from service.training.request import TrainingRequest
+
+NAME_A_DATASET = "Name a dataset with ?dataset=."
+UNSEEN_ROWS: dict[str, str] = {
+    "folds": "cross-validation folds",
+    "leave_one_out": "rows left out one by one",
+    "fold_column": "the job's own folds",
+    "holdout": "the held-out rows",
+    "held_out": "the held-out rows",
+    "dataset": "the job's test dataset",
+    "out_of_bag": "rows out of bag",
+    "refit": "rows held out of a smaller refit",
+}
 
 
 class Subject:
-    """Reads each thing when a plot first asks for it, and keeps account of what was used."""
+    """Reads each thing when a plot first asks for it, and keeps account of what was used.
+
+    It is for a route's worker thread.
+    """
 
     def __init__(
-        self,
-        database: Database,
-        ref: Ref,
-        options: PlotOptions,
-        from_cache: Callable[[Ref], LoadedVersion],
+        self, database: Database, cache: ModelCache, ref: Ref, options: PlotOptions
     ) -> None:
-        self._database, self._from_cache, self.options = database, from_cache, options
+        self.database, self.cache, self.options = database, cache, options
         with database.read() as session:
             self.version = catalog.describe(session, ref)
-        self._ref = Ref(self.version.model, str(self.version.version))  # an alias may move
+        self.ref = Ref(self.version.model, str(self.version.version))  # an alias may move
         self.report = self.version.report or Report(importance=[])
         self.classes = self.version.classes or []
         self.notes: list[str] = []
@@ -51,13 +63,18 @@ class Subject:
         return f"{self.version.model}@{self.version.version}"
 
     @cached_property
-    def loaded(self) -> LoadedVersion:
-        return self._from_cache(self._ref)
+    def predictor(self) -> Predictor:
+        return from_thread.run(self.cache.get, self.ref).predictor
+
+    @cached_property
+    def request(self) -> TrainingRequest | None:
+        stored = self.version.request
+        return TrainingRequest.model_validate(stored) if stored else None
 
     def model(self) -> Model:
-        with self._database.read() as session:
-            located = catalog.locate(session, self._ref)
-        return load(blobs.read(self._database, located.document_blob_id))
+        with self.database.read() as session:
+            located = catalog.locate(session, self.ref)
+        return load(blobs.read(self.database, located.document_blob_id))
 
     def features(self, fewest: int, most: int) -> list[int]:
         """Those asked for, made up to `fewest` with the most important."""
@@ -76,49 +93,80 @@ class Subject:
 
     def label(self) -> int | None:
         """The index of the class; None in a regression."""
-        asked, texts = self.options.label, [label_text(label) for label in self.classes]
-        if asked is not None and asked not in texts:
-            remedy = f"Its classes: {listed(texts, 10)}." if texts else "It predicts a number."
-            raise InvalidInput(f"{self} has no class {shown(asked)}. {remedy}", "/class")
-        if not texts:
+        asked = self.options.label
+        if asked is None and not self.classes:
             return None
-        index = int(len(texts) == 2) if asked is None else texts.index(asked)
+        index = self._usual_label() if asked is None else class_index(self.predictor.target, asked)
         self._label = self.classes[index]
         return index
 
-    def values(self) -> Floats:
-        """[feature, row] of the whole dataset, which need not have the target."""
-        frame = self._frame([feature.name for feature in self.version.features])
-        hints = datasets.profile_of(self._dataset).hints
-        values, self._warnings = self.loaded.encoder.frame(frame, hints)
-        return values
+    def _usual_label(self) -> int:
+        metrics = self.report.training and self.report.training.metrics
+        if len(self.classes) > 2 and isinstance(metrics, ClassificationMetrics):
+            return int(np.sum(metrics.confusion_matrix, axis=1).argmax())
+        return int(len(self.classes) == 2)
 
-    def table(self, features: Sequence[Feature], most_rows: int) -> Table:
-        """Rows that have the target, weighted as in training if the dataset has that column."""
-        profile, target = datasets.profile_of(self._dataset), self.loaded.predictor.target
-        columns, weight = {column.name: column for column in profile.columns}, None
-        trained_with = (self.version.request or {}).get("weight")
-        if trained_with and (name := match_names([trained_with], columns)[0]):
-            weight = Feature(name, "numeric", (), columns[name].notation)
-            self.notes.append(f"Rows are weighted by {shown(name)}.")
-        needed = [*features, target.column, *([weight] if weight else [])]
-        frame = self._frame([column.name for column in needed])
-        whole, self._warnings = labelled_table(frame, profile.hints, features, target, weight)
-        table = whole.take(sample(len(whole), most_rows))
-        self.used(len(table), len(whole))
+    def rows(self) -> Rows:
+        """Of the dataset that the caller named, or else of the training dataset."""
+        if self.options.dataset is not None:
+            with self.database.read() as session:
+                dataset = datasets.find_for_job(session, self.options.dataset, "/dataset")
+            return Rows(self.database, dataset, self.request)
+        if self.request is None:
+            detail = f"{self} was imported, so it has no training dataset. {NAME_A_DATASET}"
+            raise InvalidInput(detail, "/dataset")
+        return self.job_rows(self.request.dataset, "trained")
+
+    def job_rows(self, dataset_id: str, use: str) -> Rows:
+        try:
+            with self.database.read() as session:
+                dataset = datasets.find(session, dataset_id)
+        except NotFound:
+            detail = f"The dataset that {self} was {use} on has been deleted. {NAME_A_DATASET}"
+            raise InvalidInput(detail, "/dataset") from None
+        return Rows(self.database, dataset, self.request)
+
+    def table(
+        self, features: Sequence[Feature], most_rows: int = MOST_ROWS, weighted: bool = True
+    ) -> Table:
+        """A sample of those rows that have the target."""
+        rows = self.rows()
+        labelled = rows.labelled(self.predictor.target)
+        table = rows.sampled(labelled, features, most_rows)
+        self.used(rows, len(table), len(labelled), weighted=weighted)
         return table
 
-    def used(self, rows: int, available: int) -> None:
-        dataset, request = self._dataset, self.version.request or {}
-        training = dataset.id == request.get("dataset")
-        self._source = Source(dataset=dataset.id, training=training, rows=rows, available=available)
-        count = f"{rows:,}" if rows == available else f"a sample of {rows:,} of {available:,}"
-        note = f"On {count} rows of the dataset {dataset.name or dataset.id}."
-        if training:
+    def used(
+        self,
+        rows: Rows,
+        count: int,
+        available: int,
+        unseen_by: UnseenBy | None = None,
+        weighted: bool = True,
+    ) -> None:
+        dataset = rows.dataset
+        training = self.request is not None and dataset.id == self.request.dataset
+        self._warnings = rows.warnings
+        self._source = Source(
+            dataset=dataset.id,
+            training=training,
+            unseen_by=unseen_by,
+            rows=count,
+            available=available,
+        )
+        size = f"{count:,}" if count == available else f"a sample of {count:,} of {available:,}"
+        note = f"On {size} rows of the dataset {dataset.name or dataset.id}."
+        if unseen_by:
+            note = f"Validation on {UNSEEN_ROWS[unseen_by]} ({size} rows)."
+        elif training:
             held_out = self.report.rows and self.report.rows.held_out
             mixed = ", with the held-out rows among them" if held_out else ""
-            note = f"On training rows{mixed} ({count}): this is not validation."
+            note = f"On training rows{mixed} ({size}): this is not validation."
+        elif self.request is None:
+            note += " An imported version may have been trained on them."
         self.notes.insert(0, note)
+        if weighted and rows.weight:
+            self.notes.insert(1, f"Rows are weighted by {shown(rows.weight.name)}.")
 
     def provenance(self) -> Provenance:
         return Provenance(
@@ -129,25 +177,3 @@ class Subject:
             source=self._source,
             warnings=self._warnings,
         )
-
-    @cached_property
-    def _dataset(self) -> DatasetRecord:
-        remedy = "Name a dataset with ?dataset=."
-        with self._database.read() as session:
-            if self.options.dataset is not None:
-                return datasets.find_for_job(session, self.options.dataset, "/dataset")
-            if self.version.request is None:
-                detail = f"{self} was imported, so it has no training dataset. {remedy}"
-                raise InvalidInput(detail, "/dataset")
-            try:
-                return datasets.find(session, self.version.request["dataset"])
-            except NotFound:
-                detail = f"The dataset that {self} was trained on has been deleted. {remedy}"
-                raise InvalidInput(detail, "/dataset") from None
-
-    def _frame(self, wanted: Sequence[str]) -> pl.DataFrame:
-        names = [column["name"] for column in self._dataset.profile["columns"]]
-        found = match_names(wanted, names)
-        # If one is lacking, the refusal looks among all the others for the nearest name.
-        columns = None if None in found else [name for name in found if name is not None]
-        return datasets.load_frame(self._database, self._dataset, columns)

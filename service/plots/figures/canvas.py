@@ -1,12 +1,14 @@
 """What all pictures share: their style, colours, frame and text."""
 
+import re
 import textwrap
 import unicodedata
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
-import matplotlib
+import matplotlib.dates
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis as Ruler
@@ -24,6 +26,8 @@ MARKERS = "o^sDvPX*"
 DASHES = ("-", "--", "-.", ":")
 SCALE = "viridis"
 WIDTH = 7.2  # inches
+_DAY = 86_400
+_DATABLE = (-3e10, 2.2e11)  # seconds: the locator rounds outwards, and must stay in years 1 to 9999
 
 matplotlib.rcdefaults()
 matplotlib.rcParams.update(
@@ -57,7 +61,10 @@ def text(label: Label, width: int = 30, lines: int = 1) -> str:
     wide = sum(unicodedata.east_asian_width(each) in "WF" for each in plain)
     wide += sum(map(str.isupper, plain)) // 4
     width = max(4, round(width / (1 + wide / max(len(plain), 1))))
-    wrapped = textwrap.wrap(plain, width) or ['""']
+    # A name too long for a line breaks between its words: MonthlyIncome, monthly_income.
+    joint = rf"(?<!\S)(?=\S{{{width + 1}}})\S{{1,{width}}}((?<=[a-z])(?=[A-Z])|(?<=[_.]))"
+    spaced = re.sub(joint, r"\g<0> ", plain) if lines > 1 else plain
+    wrapped = textwrap.wrap(spaced, width) or ['""']
     if len(wrapped) > lines:  # long names often differ only at their ends
         rest, tail = " ".join(wrapped[lines - 1 :]), width // 3
         last = f"{rest[: width - tail - 1].rstrip()}…{plain.rstrip()[-tail:]}"
@@ -103,14 +110,22 @@ def feature_ticks(ruler: Ruler, axis: Axis) -> None:
     if has_levels(axis):
         name_ticks(ruler, [text(value, 24) for value in axis.values])
     elif axis.kind == "date":
-        low, high = ruler.get_view_interval()
-        length = 10 if high - low > 6 * 86_400 else 19
-        ruler.set_major_locator(MaxNLocator(4))
-        ruler.set_major_formatter(
-            FuncFormatter(lambda at, _: date_text(at)[:length].replace("T", "\n"))
-        )
+        _date_ticks(ruler)
     else:
         ruler.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+
+
+def _date_ticks(ruler: Ruler) -> None:
+    """At round dates. Positions are seconds since 1970, and matplotlib counts days since then."""
+    low, high = np.clip(ruler.get_view_interval(), *_DATABLE) / _DAY
+    dates: Any = matplotlib.dates  # which has no annotations
+    locator = dates.AutoDateLocator(minticks=3, maxticks=6)
+    days = locator.tick_values(*dates.num2date([low, high])) if low < high else []
+    seconds = [round(day * _DAY, 3) for day in days if low <= day <= high]
+    labels = [date_text(each).replace("T", "\n") for each in seconds]
+    while labels and all(label.endswith("-01") for label in labels):  # to months, then to years
+        labels = [label.removesuffix("-01") for label in labels]
+    ruler.set_ticks(seconds, labels)
 
 
 def log_scale(axes: Axes) -> None:

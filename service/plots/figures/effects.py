@@ -54,12 +54,15 @@ def _bin_label(group: Bin) -> str:
     low, high = (
         number(end, 6) if isinstance(end, float) else text(end) for end in (group.low, group.high)
     )
-    return low if low == high else f"{low} to {high}"
+    if low == high:
+        return low
+    return f"{low} to {high}" if len(low + high) <= 26 else f"{low}\nto {high}"
 
 
 def _dot_chart(figure: Figure, feature: str, outcome: str, labels: list[str]) -> Axes:
     """A line for each label, which leaves room for long ones."""
-    axes = frame(figure, outcome, feature, max(3.0, 1.2 + 0.26 * len(labels)))
+    pitch = 0.4 if any("\n" in label for label in labels) else 0.26
+    axes = frame(figure, outcome, feature, max(3.0, 1.2 + pitch * len(labels)))
     name_ticks(axes.yaxis, labels)
     axes.set_ylim(len(labels) - 0.5, -0.5)
     axes.locator_params("x", nbins=6)
@@ -164,6 +167,8 @@ def _draw_classes(
             dots.set(
                 color=MUTED if label is None else colours[label], zorder=2 - (label is None) / 2
             )
+            if dots.get_color() == COLOURS[-1]:  # yellow is lost on its own tint
+                dots.set_markeredgecolor(INK)
             entries.append((dots, "other classes" if label is None else text(label, 18, 2)))
     legend(axes, entries, text(data.target, 20, 2))
     return np.array([index[cell] for cell in cells], np.float64).reshape(shape)

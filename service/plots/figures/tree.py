@@ -21,7 +21,8 @@ def draw(figure: Figure, outline: Outline) -> None:
     nodes, colours = outline.nodes, _colours(outline.nodes[0])
     rules = {node.node: _rule(node.condition) for node in nodes}
     heights = {
-        node.node: _LINE * (len(rules[node.node].splitlines()) + len(_facts(node)) + 1.8)
+        node.node: _LINE * (len(rules[node.node].splitlines()) + len(_facts(node)) + 0.8)
+        + _LINE * len(_verdict(node, outline.additive))
         + _LINE * bool(colours)
         for node in nodes
     }
@@ -31,10 +32,10 @@ def draw(figure: Figure, outline: Outline) -> None:
     across = _across(nodes)
     low, high = min(across.values()), max(across.values())
     width = max(WIDTH, high - low + _PITCH + 0.2)
-    entries = [(text(key, 18), colour) for key, colour in colours.items()]
+    entries = [(text(key, 22), colour) for key, colour in colours.items()]
     if len(colours) < len(nodes[0].probabilities or ()):
         entries.append(("other classes", GREY))
-    columns = int(width // 1.8)
+    columns = int(width // 2.1)
     height = tops[-1] - _GAP + 0.3 + 0.22 * -(-len(entries) // columns)
     figure.set_size_inches(width, height)
     axes = figure.add_subplot()
@@ -78,12 +79,9 @@ def _fill(
     for line in rule.splitlines():
         write(line)
     y += 0.03
-    if node.probabilities is None:
-        value = float(node.prediction)
-        write(("+" if additive and value >= 0 else "") + number(value), weight="bold")
-    else:
-        chance = node.probabilities[label_text(node.prediction)]
-        write(f"{text(node.prediction, 13)} {chance:.0%}", weight="bold")
+    for line in _verdict(node, additive):
+        write(line, weight="bold")
+    if node.probabilities is not None:
         left, span = x - _BOX / 2 + 0.08, _BOX - 0.16
         shares = [(node.probabilities[key], colour) for key, colour in colours.items()]
         for share, colour in [*shares, (1 - sum(share for share, _ in shares), GREY)]:
@@ -96,9 +94,22 @@ def _fill(
         write(line, MUTED)
 
 
+def _verdict(node: OutlineNode, additive: bool) -> list[str]:
+    if node.probabilities is None:
+        value = float(node.prediction)
+        return [("+" if additive and value >= 0 else "") + number(value)]
+    chance = _percent(node.probabilities[label_text(node.prediction)])
+    label = text(node.prediction, _LETTERS - 2)
+    return [f"{label} {chance}"] if len(label) <= _LETTERS - 9 else [label, chance]
+
+
+def _percent(share: float) -> str:
+    """Only none and all are written as 0% and 100%."""
+    return "<1%" if 0 < share <= 0.005 else ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
+
+
 def _facts(node: OutlineNode) -> list[str]:
-    share = "<1%" if node.share < 0.005 else f"{node.share:.0%}"
-    facts = [f"{share}, n = {node.rows:,}"]
+    facts = [f"{_percent(node.share)}, n = {node.rows:,}"]
     if node.p_value is not None:
         facts.append("split p < 0.001" if node.p_value < 0.001 else f"split p = {node.p_value:.3f}")
     if node.hidden_leaves:

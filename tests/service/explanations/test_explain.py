@@ -1,6 +1,7 @@
 import pytest
 
 from tests.service.model_calls import ROOT, TITANIC, import_stump, ok, refused, train
+from tests.service.plot_calls import model_of
 
 PENGUINS = (ROOT / "examples/data/penguins.csv").read_bytes()
 
@@ -46,13 +47,16 @@ def test_a_path_names_the_surrogate_that_stood_in(client, name):
 @pytest.mark.parametrize(
     ("learner", "scale"),
     [
-        ({"method": "forest", "trees": 10}, "probability"),
-        ({"method": "boosting", "trees": 10}, "log_odds"),
+        ({"method": "ctree"}, "probability"),
+        ({"method": "forest"}, "probability"),
+        ({"method": "boosting"}, "log_odds"),
+        ({"method": "elastic_net"}, "log_odds"),
+        ({"method": "rulefit"}, "log_odds"),
         ({"method": "linear", "link": "probit"}, "probit"),
     ],
 )
-def test_a_table_is_explained_as_its_rows_are(client, name, learner, scale):
-    train(client, name, TITANIC.read_bytes(), target="survived", learner=learner, validation="none")
+def test_a_table_is_explained_as_its_rows_are(client, learner, scale):
+    name = model_of(client, **learner)
     found = explanations(client, name, content=TITANIC.read_bytes())
     assert (len(found), found[0]["scale"], found[0]["class"]) == (1309, scale, "lived")
     for each in found:
@@ -60,4 +64,5 @@ def test_a_table_is_explained_as_its_rows_are(client, name, learner, scale):
         assert total == pytest.approx(each["output"], abs=1e-8)
     row = {"pclass": 1, "sex": "female", "age": 29, "sibsp": 0, "parch": 0}
     assert explanations(client, name, json={"rows": [row]}) == found[:1]
-    assert max(found[0]["contributions"].values()) == found[0]["contributions"]["sex"]
+    (second_class,) = explanations(client, name, json={"rows": [row | {"pclass": 2}]})
+    assert max(second_class["contributions"].values()) == second_class["contributions"]["sex"]

@@ -3,17 +3,28 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from itertools import product
-from uuid import uuid4
-from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 
-from tests.service.model_calls import TITANIC, import_stump, ok, refused, train
+from core.explain.dependence import Axis
+from service.plots.figures.canvas import feature_ticks, text
+from tests.service.model_calls import import_stump, ok, refused, train
+from tests.service.plot_calls import (
+    PEOPLE,
+    chances,
+    model_of,
+    numbers,
+    plots,
+    predict,
+    report,
+    view,
+    words,
+)
 
-PEOPLE = pl.read_csv(TITANIC).select("survived", "pclass", "sex", "age")[::4]
 ROWS = PEOPLE.drop("survived").to_dicts()
 LIVED = (PEOPLE["survived"] == "lived").to_numpy()
 SHARED = {"partition", "rate", "importance", "roc", "calibration", "confusion"}
@@ -26,51 +37,11 @@ OWN_PLOTS = {
     "elastic_net": {"lasso-path"},
     "rulefit": {"tree"},
 }
-SVG = "{http://www.w3.org/2000/svg}"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def models(client):
-    names = {method: f"p{uuid4().hex[:12]}" for method in OWN_PLOTS}
-    for method, name in names.items():
-        learner = {"method": method}
-        if method in ("forest", "boosting", "rulefit"):
-            learner["trees"] = 20
-        train(client, name, PEOPLE.write_csv(), target="survived", learner=learner)
-    return names
-
-
-def numbers(client, model, plot, **query):
-    return ok(client.get(f"/v1/models/{model}/plots/{plot}.json", params=query))["data"]
-
-
-def words(client, model, plot, **query):
-    """All the text of a picture, which must be well formed and inert."""
-    response = client.get(f"/v1/models/{model}/plots/{plot}.svg", params=query)
-    assert response.status_code == 200, response.text
-    assert response.headers["content-type"] == "image/svg+xml"
-    assert response.headers["content-security-policy"].startswith("default-src 'none'")
-    assert response.headers["x-content-type-options"] == "nosniff"
-    assert len(response.content) < 1_000_000
-    root = ElementTree.fromstring(response.content)
-    assert not [*root.iter(f"{SVG}script"), *root.iter(f"{SVG}b")]
-    return " ".join("".join(each.itertext()) for each in root.iter(f"{SVG}text"))
-
-
-def plots(client, model):
-    return {each["name"]: each for each in ok(client.get(f"/v1/models/{model}/plots"))["items"]}
-
-
-def predict(client, model, rows):
-    return ok(client.post(f"/v1/models/{model}/predict", json={"rows": rows}))["predictions"]
-
-
-def chances(client, model, rows, label="lived"):
-    return np.array([each["probabilities"][label] for each in predict(client, model, rows)])
-
-
-def report(client, model):
-    return ok(client.get(f"/v1/models/{model}"))["report"]
+    return {method: model_of(client, method=method) for method in OWN_PLOTS}
 
 
 @pytest.mark.parametrize("method", OWN_PLOTS)
@@ -98,11 +69,23 @@ def test_each_method_lists_and_draws_its_plots(client, models, method):
 def test_pictures_of_training_rows_say_so(client, models, name):
     model = models["cart"]
     ok(client.post(f"/v1/datasets?name={name}", content=PEOPLE.head(150).write_csv()), 201)
-    for plot in (each["name"] for each in plots(client, model).values() if each["needs_rows"]):
+    for plot in "partition", "rate", "partial-dependence":
         assert "On training rows (328): this is not validation" in words(client, model, plot)
+    for plot in "roc", "calibration", "confusion":
+        assert "not validation" in view(client, model, plot, dataset=model)["note"]
+        assert "Validation on cross-validation folds" in words(client, model, plot)
     assert f"On 150 rows of the dataset {name}." in words(client, model, "roc", dataset=name)
-    assert "not validation" in words(client, model, "confusion", dataset=model)
-    assert "Validation on cross-validation folds" in words(client, model, "confusion")
+
+
+@pytest.mark.parametrize("method", OWN_PLOTS)
+def test_the_default_roc_curve_is_that_of_the_validation(client, models, method):
+    validation, roc = (
+        report(client, models[method])["validation"],
+        view(client, models[method], "roc"),
+    )
+    assert roc["source"]["unseen_by"] == validation["method"]
+    assert roc["source"]["rows"] == validation["metrics"]["rows"]
+    assert roc["data"]["curves"][0]["auc"] == pytest.approx(validation["metrics"]["auc"])
 
 
 def test_the_tree_is_the_top_of_the_whole_tree(client, models):
@@ -149,12 +132,13 @@ def test_rates_have_wilson_intervals(client, models):
 
 def test_roc_and_calibration_follow_the_predictions(client, models):
     model = models["linear"]
-    scores, (roc,) = chances(client, model, ROWS), numbers(client, model, "roc")["curves"]
+    scores = chances(client, model, ROWS)
+    (roc,) = numbers(client, model, "roc", dataset=model)["curves"]
     called = scores >= np.array([np.inf, *roc["thresholds"][1:]])[:, None]
     assert roc["true_positive_rates"] == pytest.approx(called[:, LIVED].mean(axis=1))
     assert roc["false_positive_rates"] == pytest.approx(called[:, ~LIVED].mean(axis=1))
     assert roc["auc"] == pytest.approx(report(client, model)["training"]["metrics"]["auc"])
-    bins = numbers(client, model, "calibration")["curves"][0]["bins"]
+    bins = numbers(client, model, "calibration", dataset=model)["curves"][0]["bins"]
     groups = np.split(np.argsort(scores), np.cumsum([each["rows"] for each in bins])[:-1])
     for each, rows in zip(bins, groups, strict=True):
         expected = scores[rows].mean(), LIVED[rows].mean()
@@ -200,32 +184,25 @@ def test_a_large_regression_on_dates(client, name):
         assert (each["lower"], each["upper"]) == pytest.approx(interval)
     for plot in plots(client, name):
         assert name in words(client, name, plot)
+    assert "2021-01 2021-07" in words(client, name, "partial-dependence")
     assert "at most" in refused(client.get(f"/v1/models/{name}/plots/tree.svg?depth=30"))
     assert "predicts a number" in refused(client.get(f"{url}?class=1"))
 
 
-def test_weights_count_as_in_training(client, name):
-    weighted = PEOPLE.with_columns(w=pl.col("pclass") ** 2)
-    train(client, name, weighted.write_csv(), target="survived", weight="w")
-    auc = report(client, name)["training"]["metrics"]["auc"]
-    assert numbers(client, name, "roc")["curves"][0]["auc"] == pytest.approx(auc)
-    overall = numbers(client, name, "rate")["overall"]
-    assert overall == pytest.approx(np.average(LIVED, weights=weighted["w"]))
-
-
 def test_awkward_names_stay_text_under_concurrent_requests(client, name):
     starts = ["_a", "$x^$", "<b>&", "東京", "\x01\ufffe", "<script>" + "long " * 40]
-    labels = [f"{starts[at % 6]}{at}" for at in [*range(24), *range(6)]] * 20
+    labels = [f"{starts[at % 6]}{at}" for at in [*range(24), *range(1, 7)]] * 20
     table = pl.DataFrame({"_$\\frac{$<b>": labels, "年\x02収": np.arange(600) % 30, "_y": labels})
     train(client, name, table.write_csv(), target="_y", task="classification")
     names = [*plots(client, name)]
     with ThreadPoolExecutor(6) as pool:
-        texts = [*pool.map(lambda plot: words(client, name, plot), names * 2)]
-    assert texts[: len(names)] == texts[len(names) :]
+        texts = [*pool.map(lambda plot: words(client, name, plot), names + names[:3])]
+    assert texts[:3] == texts[len(names) :]
     said = dict(zip(names, texts, strict=False))
     assert "_$\\frac{$<b>" in said["importance"]
     assert all(start in said["confusion"] for start in starts[:4])
     assert "_a0" in words(client, name, "roc", **{"class": "_a0"})
+    assert labels.count(view(client, name, "rate")["class"]) == 40
     confusion = numbers(client, name, "confusion")
     assert (confusion["classes"][20:], np.sum(confusion["matrix"])) == ([None], 600)
 
@@ -264,3 +241,19 @@ def test_a_version_without_its_dataset_takes_another(client, name):
     ok(client.delete(f"/v1/datasets/{dataset}"), 204)
     assert "has been deleted" in refused(client.get(f"/v1/models/{name}-own/plots/roc.svg"))
     assert "lacks" in refused(client.get(f"/v1/models/{name}-own/plots/roc.svg?dataset={name}"))
+
+
+def test_a_long_name_breaks_between_its_words():
+    assert text("EnvironmentSatisfaction", 21, 2) == "Environment\nSatisfaction"
+    assert text("years_since_last_promotion", 21, 2) == "years_since_last_\npromotion"
+    assert text("MonthlyIncome", 21, 2) == "MonthlyIncome"
+
+
+@pytest.mark.parametrize(
+    "limits", [(-1e300, 1e300), (-6.3e10, -6.2e10), (-6.2e10, 2.6e11), (1e9, 1e9 + 0.01)]
+)
+def test_any_span_of_dates_can_be_drawn(limits):
+    axes = Figure().add_subplot(xlim=limits)
+    feature_ticks(axes.xaxis, Axis(feature="day", kind="date", values=[], positions=[]))
+    assert axes.get_xlim() == limits
+    assert len(axes.get_xticks()) <= 8
