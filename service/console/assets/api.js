@@ -71,6 +71,7 @@ const data = async (reply) => parse(await (await reply).text());
 export const get = (route, query) => data(call("GET", route, query));
 export const post = (route, body) => data(call("POST", route, {}, stringify(body)));
 export const put = (route, body) => data(call("PUT", route, {}, stringify(body)));
+export const remove = (route, query) => call("DELETE", route, query);
 export const upload = (route, query, file) => data(call("POST", route, query, file));
 export const getFile = async (route, query) => (await call("GET", route, query)).blob();
 

@@ -1,11 +1,12 @@
 // Uploading a table, and reading its profile.
 
-import { get, path, upload } from "./api.js";
+import { get, path, remove, upload } from "./api.js";
 import {
   announce,
   asOptions,
   badge,
   card,
+  deletion,
   disclosure,
   field,
   form,
@@ -138,12 +139,25 @@ export async function datasetPage(id) {
   const dataset = await get(path`datasets/${id}`);
   const { rows, columns } = dataset;
   const size = `${count(rows, "row")} · ${count(columns.length, "column")}`;
+  const problems = h("div");
   return [
     heading(
       datasetName(dataset),
       `${size} · uploaded ${time(dataset.created_at)}`,
-      h("a.button.primary", { href: path`#/datasets/${dataset.id}/train` }, "Train a model"),
+      h(
+        "div.row",
+        {},
+        h("a.button.primary", { href: path`#/datasets/${dataset.id}/train` }, "Train a model"),
+        deletion(
+          "Delete the dataset",
+          `Delete ${datasetName(dataset)}? Its models go on predicting, but lose their pictures of it.`,
+          problems,
+          () => remove(path`datasets/${dataset.id}`),
+          "#/datasets",
+        ),
+      ),
     ),
+    problems,
     warningList(dataset.warnings),
     card(
       "Profile",

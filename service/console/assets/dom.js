@@ -22,6 +22,8 @@ export const fill = (element, ...children) => element.replaceChildren(...nodes(c
 export const link = (href, ...children) => h("a", { href }, children);
 export const note = (...children) => h("p.note", {}, children);
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, {}, text);
+export const aliasBadges = (aliases, text = (alias) => alias) =>
+  aliases.map((alias) => badge(text(alias), alias === "live" ? "good" : "plain"));
 export const card = (title, ...children) => h("section.card", {}, h("h2", {}, title), children);
 
 export const disclosure = (title, ...children) =>
@@ -120,6 +122,17 @@ export function action(label, problems, work) {
     { type: "button", onclick: () => attempt(button, problems, work) },
     label,
   );
+  return button;
+}
+
+/** A button that deletes for good once the user agrees, and then goes to the page `next`. */
+export function deletion(label, question, problems, work, next) {
+  const button = action(label, problems, async () => {
+    if (!confirm(`${question} This cannot be undone.`)) return;
+    await work();
+    if (button.isConnected) location.hash = next;
+  });
+  button.classList.add("danger");
   return button;
 }
 

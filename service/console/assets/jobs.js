@@ -16,6 +16,7 @@ import {
   save,
 } from "./dom.js";
 import { stringify } from "./json.js";
+import { ranking } from "./ranking.js";
 import { listTable } from "./tables.js";
 import { METHODS, NONE, number, time } from "./words.js";
 
@@ -103,14 +104,16 @@ export async function jobPage(id) {
 function outcomeOf({ id, kind, error, result }, problems) {
   if (error) return problemBox({ title: `The job failed (${error.code})`, message: error.detail });
   if (!result) return note("The job was cancelled, and stored nothing.");
-  if (kind === "comparison")
-    return [h("p", {}, `The winner is ${result.winner}.`), disclosure("The result", code(result))];
+  if (kind === "comparison") return [ranking(result), result.stored && stored(result.stored)];
   if (kind === "batch_prediction") {
     const download = async () =>
       save(await getFile(path`jobs/${id}/result`), `predictions.${result.format}`);
     return result.url && h("div", {}, action("Download the predictions", problems, download));
   }
-  const { model, version, released } = result;
+  return stored(result);
+}
+
+function stored({ model, version, released }) {
   return [
     h(
       "p",

@@ -1,11 +1,11 @@
 // The list of models, and the frame around one version's tabs.
 
 import { get, path } from "./api.js";
-import { badge, field, form, h, heading, input, link, note } from "./dom.js";
+import { aliasBadges, field, form, h, heading, input, link, note } from "./dom.js";
 import { predictionTab } from "./prediction.js";
 import { reportTab } from "./report.js";
 import { listTable } from "./tables.js";
-import { aliasBadges, versionsTab } from "./versions.js";
+import { versionsTab } from "./versions.js";
 import { METHODS, number, time } from "./words.js";
 
 const TABS = {
@@ -25,10 +25,7 @@ export async function modelsPage() {
       ],
       [
         "Aliases",
-        ({ aliases }) =>
-          Object.entries(aliases).map(([alias, version]) =>
-            badge(`${alias} → ${version}`, alias === "live" ? "good" : "plain"),
-          ),
+        ({ aliases }) => aliasBadges(Object.keys(aliases), (name) => `${name} → ${aliases[name]}`),
       ],
       ["Versions", ({ versions }) => number(versions), "number"],
       [

@@ -5,13 +5,15 @@ import { action, asOptions, field, fill, h, input, later, note, save, select } f
 import { labelText } from "./json.js";
 import { count, datasetName, time } from "./words.js";
 
+const takesRows = ({ name, needs_rows }) => needs_rows || name === "confusion";
+
 export async function pictures(version, route) {
   const [plots, datasets] = await Promise.all([
     get(`${route}/plots`),
     get("datasets", { limit: 50 }),
   ]);
   const dataset = select([
-    [null, version.request ? "The training dataset" : "Choose a dataset"],
+    [null, version.request ? "The job's own rows" : "Choose a dataset"],
     ...datasets.items.map((each) => [
       each.id,
       `${datasetName(each)}, ${count(each.rows, "row")}, ${time(each.created_at)}`,
@@ -21,9 +23,9 @@ export async function pictures(version, route) {
     h(
       "div.halves",
       {},
-      group.map((plot) => picture(plot, version, route, dataset)),
+      group.map((plot) => picture(plot, version, route, takesRows(plot) ? dataset.chosen : null)),
     );
-  const ofRows = plots.items.filter(({ needs_rows }) => needs_rows);
+  const ofRows = plots.items.filter(takesRows);
   const onRows = h("div");
   dataset.onchange = () => fill(onRows, (version.request || dataset.chosen) && grid(ofRows));
   dataset.onchange();
@@ -31,7 +33,7 @@ export async function pictures(version, route) {
     "div.stack",
     {},
     h("h2.unseen", {}, "The model"),
-    grid(plots.items.filter(({ needs_rows }) => !needs_rows)),
+    grid(plots.items.filter((plot) => !takesRows(plot))),
     h(
       "div.heading.section",
       {},
@@ -39,7 +41,7 @@ export async function pictures(version, route) {
         "div",
         {},
         h("h2", {}, "The model on a dataset"),
-        note("Rows that it was not trained on are the fair test."),
+        note("The line under each title says which rows it shows."),
       ),
       field("Dataset", dataset),
     ),
@@ -64,10 +66,7 @@ function choicesFor({ name, features: counts }, { features, classes, report }) {
         ? select(asOptions(ranked), ranked[index])
         : select([[null, "None"], ...asOptions(ranked)]),
     ]);
-  if (classes?.length > 2 && ["rate", "partial-dependence"].includes(name)) {
-    choices.push(["class", "Class", select(asOptions(classes.map(labelText)))]);
-  }
-  if (classes?.length > 2 && ["roc", "calibration"].includes(name)) {
+  if (classes?.length > 2 && ["rate", "partial-dependence", "roc", "calibration"].includes(name)) {
     choices.push([
       "class",
       "Class",
@@ -87,7 +86,7 @@ function picture(plot, version, route, dataset) {
   const problems = h("div");
 
   function fetchPicture() {
-    const query = { dataset: plot.needs_rows ? dataset.chosen : null };
+    const query = { dataset };
     for (const [parameter, , control] of choices) {
       (query[parameter] ??= []).push("chosen" in control ? (control.chosen ?? "") : control.value);
     }

@@ -1,7 +1,20 @@
 // What a version scored, what it learnt, and its files.
 
-import { get, getFile, path } from "./api.js";
-import { action, card, disclosure, h, later, link, note, save, warningList } from "./dom.js";
+import { get, getFile, path, post } from "./api.js";
+import {
+  action,
+  card,
+  disclosure,
+  field,
+  form,
+  h,
+  later,
+  link,
+  note,
+  save,
+  select,
+  warningList,
+} from "./dom.js";
 import { labelText, stringify } from "./json.js";
 import { pictures } from "./pictures.js";
 import { figures, table } from "./tables.js";
@@ -45,6 +58,7 @@ export function reportTab(version, route) {
     report.coefficients && coefficients(report.coefficients),
     later(pictures(version, route)),
     SINGLE_TREES.includes(version.method) && card("Rules", later(leafRules(version, route))),
+    report.cp_table?.length > 1 && pruning(version, route),
     provenance(version, route),
   ];
 }
@@ -113,6 +127,26 @@ async function leafRules({ task }, route) {
       numeric("Rows", "rows"),
     ].filter(Boolean),
     rules,
+  );
+}
+
+function pruning({ model, report: { cp_table: sizes } }, route) {
+  const size = select(
+    sizes.map(({ cp, splits, cv_error }) => [
+      cp,
+      `${number(splits + 1)} ${splits ? "leaves" : "leaf"}, cp ${number(cp)}` +
+        (cv_error === null ? "" : `, relative error ${number(cv_error)}`),
+    ]),
+    sizes.find(({ chosen }) => chosen).cp,
+  );
+  async function prune() {
+    const { version } = await post(`${route}/prune`, { cp: size.chosen });
+    if (size.isConnected) location.hash = path`#/models/${model}@${version}`;
+  }
+  const hint = "It becomes a new version, and is not made live.";
+  return card(
+    "Prune again",
+    form("Prune", prune, h("div.fields.wide", {}, field("Size", size, hint))),
   );
 }
 

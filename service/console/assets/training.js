@@ -1,4 +1,4 @@
-// The form that starts a training job.
+// The form that starts a training job, or a comparison of several methods.
 
 import { get, path, post, Problem } from "./api.js";
 import {
@@ -13,6 +13,7 @@ import {
   heading,
   input,
   link,
+  note,
   select,
 } from "./dom.js";
 import { parse } from "./json.js";
@@ -39,6 +40,7 @@ export async function trainingPage(id) {
   const target = select([[null, ""], ...asOptions(dataset.columns.map(({ name }) => name))]);
   const task = select(TASKS);
   const method = select(Object.entries(METHODS));
+  const rivals = new Map(Object.keys(METHODS).map((name) => [name, checkbox(false)]));
   const validation = select(VALIDATION_CHOICES);
   const release = checkbox(false);
   const advanced = h("textarea", { rows: 4, spellcheck: false, placeholder: EXAMPLE });
@@ -49,7 +51,11 @@ export async function trainingPage(id) {
   async function start() {
     const extra = objectIn(advanced.value);
     const otherRoles = [extra.weight, extra.validation?.fold_column, ...[extra.exclude].flat()];
-    const job = await post("jobs", {
+    const learner = { method: method.chosen, ...extra.learner };
+    const others = [...rivals]
+      .filter(([name, box]) => box.checked && name !== learner.method)
+      .map(([name]) => ({ method: name }));
+    const job = await post(others.length ? "comparisons" : "jobs", {
       model: model.value,
       dataset: dataset.id,
       target: target.chosen,
@@ -59,7 +65,7 @@ export async function trainingPage(id) {
       release: release.checked,
       ...extra,
       exclude: undefined,
-      learner: { method: method.chosen, ...extra.learner },
+      ...(others.length ? { learner: undefined, candidates: [learner, ...others] } : { learner }),
     });
     if (model.isConnected) location.hash = path`#/jobs/${job.id}`;
   }
@@ -84,6 +90,20 @@ export async function trainingPage(id) {
         ),
         features.element,
         h("div.fields", {}, field("Method", method), field("Validation", validation)),
+        disclosure(
+          "Compare with other methods",
+          h(
+            "fieldset",
+            {},
+            h("legend.unseen", {}, "Other methods"),
+            note("All are scored on the same rows, by default in 10 folds. The winner is stored."),
+            h(
+              "div.checks",
+              {},
+              [...rivals].map(([name, box]) => checkboxField(METHODS[name], box)),
+            ),
+          ),
+        ),
         checkboxField("Make it live when it is done. A model's first version always is.", release),
         disclosure(
           "Advanced",

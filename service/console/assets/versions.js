@@ -1,11 +1,12 @@
-// Versions side by side, and their aliases.
+// A model's versions: comparing, releasing and deleting them.
 
-import { get, getAll, path, put } from "./api.js";
+import { getAll, path, put, remove } from "./api.js";
 import {
-  badge,
+  aliasBadges,
   card,
   checkbox,
   checkboxField,
+  deletion,
   field,
   fill,
   form,
@@ -16,12 +17,9 @@ import {
   note,
   select,
 } from "./dom.js";
-import { stringify } from "./json.js";
-import { listTable, table } from "./tables.js";
-import { METHODS, metric, METRICS, NONE, number, time, VALIDATIONS } from "./words.js";
-
-export const aliasBadges = (aliases) =>
-  aliases.map((alias) => badge(alias, alias === "live" ? "good" : "plain"));
+import { sideBySide } from "./side-by-side.js";
+import { listTable } from "./tables.js";
+import { METHODS, NONE, time } from "./words.js";
 
 export async function versionsTab(current) {
   const { model } = current;
@@ -106,7 +104,35 @@ export async function versionsTab(current) {
       ),
       card("History", later(moves(model, "live"), history)),
     ),
+    deletions(current),
   ];
+}
+
+function deletions({ model, version }) {
+  const problems = h("div");
+  return card(
+    "Delete",
+    note("A version cannot be deleted while an alias points at it."),
+    h(
+      "div.row",
+      {},
+      deletion(
+        `Delete version ${version}`,
+        `Delete ${model}@${version}?`,
+        problems,
+        () => remove(path`models/${model}@${version}`),
+        "#/models",
+      ),
+      deletion(
+        "Delete the whole model",
+        `Delete every version of ${model}, the live one too? Its callers get errors at once.`,
+        problems,
+        () => remove(path`models/${model}`, { all_versions: true }),
+        "#/models",
+      ),
+    ),
+    problems,
+  );
 }
 
 const moves = (model, alias) =>
@@ -121,74 +147,3 @@ const moves = (model, alias) =>
     path`models/${model}/aliases/${alias}/history`,
     `The alias ${alias} has never moved.`,
   );
-
-async function sideBySide(model, numbers) {
-  if (!numbers.length) return note("Tick the versions to compare.");
-  const versions = await Promise.all(
-    numbers.map((version) => get(path`models/${model}@${version}`)),
-  );
-  const differ = (read) => new Set(versions.map((version) => stringify(read(version)))).size > 1;
-  const metrics = [...new Set(versions.map(({ task }) => task))].flatMap((task) => METRICS[task]);
-  const scores = (part) =>
-    metrics.map(([name, title, format]) => [
-      `${title}, ${part}`,
-      ({ report }) => metric(report[part]?.metrics, name, format),
-    ]);
-  const parameters = [
-    ...new Set(versions.flatMap(({ request }) => Object.keys(request?.learner ?? {}))),
-  ]
-    .filter((name) => name !== "method" && differ(({ request }) => request?.learner[name] ?? null))
-    .map((name) => [
-      h("code", {}, name),
-      ({ request }) => {
-        const value = request?.learner[name] ?? NONE;
-        return typeof value === "string" ? value : stringify(value);
-      },
-    ]);
-  const rows = [
-    ["Method", ({ method }) => METHODS[method]],
-    ["Target", ({ target }) => target],
-    ["Validation", ({ report }) => VALIDATIONS[report.validation?.method ?? "none"]],
-    ...scores("validation"),
-    ...scores("training"),
-    ["Training rows", ({ report }) => number(report.rows?.used)],
-    ["Features", ({ features }) => features.map(({ name }) => name).join(", ")],
-    ["Warnings", ({ report }) => report.warnings.map(({ code }) => code).join(", ") || NONE],
-    [
-      "Dataset",
-      ({ request }) =>
-        request ? link(path`#/datasets/${request.dataset}`, request.dataset.slice(0, 8)) : NONE,
-    ],
-    ["Made", ({ created_at }) => time(created_at)],
-    ...parameters,
-  ];
-  const column = (version) => [
-    [
-      link(path`#/models/${model}@${version.version}`, `Version ${version.version}`),
-      " ",
-      aliasBadges(version.aliases),
-    ],
-    ([, read]) => read(version),
-  ];
-  const basis = ({ target, request }) => [
-    target,
-    request?.dataset,
-    request?.validation,
-    request?.seed,
-    request?.weight,
-  ];
-  return [
-    differ(basis) &&
-      h(
-        "p.caution",
-        {},
-        "These versions differ in dataset, target, weights, validation or seed, so they were not scored alike. ",
-        "A small gap between them may be chance.",
-      ),
-    table(
-      "Versions side by side",
-      [[h("span.unseen", {}, "Property"), ([title]) => title], ...versions.map(column)],
-      rows,
-    ),
-  ];
-}

@@ -6,14 +6,13 @@ import re
 import shutil
 import subprocess
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.processes import PATIENCE, Command
+from tests.service.model_calls import TITANIC, import_stump, ok, train
 
-TITANIC = Path(__file__).parents[3] / "examples/data/titanic.csv"
 ADMIN_KEY = "an-admin-key-for-the-console"
 NARROW = {"width": 360, "height": 740}
 MARKUP = '<img src=x onerror="alert(1)">'
@@ -94,12 +93,6 @@ def upload(page, name, text):
     file = {"name": f"{name}.csv", "mimeType": "text/csv", "buffer": text.encode()}
     labelled(page, "File").set_input_files(file)
     role(page, "button", "Upload").click()
-
-
-def train(client, name, table, **job):
-    client.post(f"/v1/datasets?name={name}", content=table).raise_for_status()
-    reply = client.post("/v1/jobs?wait=170", json={"model": name, "dataset": name, **job})
-    assert reply.json()["state"] == "succeeded", reply.text
 
 
 def run_the_curl_line(page, **variables):
@@ -269,6 +262,40 @@ def test_a_linear_model_of_booleans(page, open_service):
     expect(page.locator("dd")).to_have_count(0)
 
 
+def test_comparing_pruning_and_deleting(page, open_service):
+    ok(open_service.post("/v1/datasets?name=rivals", content=TITANIC.read_text()), 201)
+    page.set_viewport_size(NARROW)
+    page.goto(f"{open_service.base_url}/#/datasets/rivals/train")
+    labelled(page, "Target").select_option("survived")
+    page.get_by_text("Compare with other methods").click()
+    role(page, "checkbox", "Linear model").check()
+    role(page, "button", "Start training").click()
+    role(page, "link", "Read the report").wait_for()
+    settled(page, "Comparison: rivals")
+    result = ok(open_service.get(f"/v1/jobs/{page.url.rpartition('/')[2]}"))["result"]
+    assert [each["name"] for each in result["candidates"]] == ["cart", "linear"]
+    for each in result["candidates"]:
+        expect(row(page, "Ranking", each["name"])).to_contain_text(f"{each['value']:.1%}")
+
+    role(page, "link", "Read the report").click()
+    labelled(page, "Size").select_option(index=1)
+    role(page, "button", "Prune").click()
+    expect(page.locator("h1")).to_contain_text("rivals version 2")
+    assert ok(open_service.get("/v1/models/rivals@2"))["report"]["leaves"] == 2
+
+    for version, button in (2, "Delete version 2"), (1, "Delete the whole model"):
+        assert open_service.get(f"/v1/models/rivals@{version}").is_success
+        page.goto(f"{open_service.base_url}/#/models/rivals@{version}/versions")
+        settled(page, f"rivals version {version}")
+        role(page, "button", button).click()
+        settled(page, "Models")
+        assert open_service.get(f"/v1/models/rivals@{version}").status_code == 404
+    page.goto(f"{open_service.base_url}/#/datasets/rivals")
+    role(page, "button", "Delete the dataset").click()
+    settled(page, "Datasets")
+    assert open_service.get("/v1/datasets/rivals").status_code == 404
+
+
 def test_a_running_job_shows_progress_and_can_be_cancelled(page, open_service):
     open_service.post("/v1/datasets?name=slow", content=TITANIC.read_text()).raise_for_status()
     slow = {"learner": {"method": "forest", "trees": 2000}, "validation": {"folds": 100}}
@@ -282,10 +309,7 @@ def test_a_running_job_shows_progress_and_can_be_cancelled(page, open_service):
     assert open_service.get("/v1/models/slow").status_code == 404
 
 
-def test_with_keys(page, open_service, tmp_path):
-    train(open_service, "source", TITANIC.read_text(), target="survived")
-    document = open_service.get("/v1/models/source/document").content
-
+def test_with_keys(page, tmp_path):
     def sign_in(key):
         labelled(page, "API key").fill(key)
         page.keyboard.press("Enter")
@@ -293,7 +317,8 @@ def test_with_keys(page, open_service, tmp_path):
     # Without a worker, a job stays queued until it is cancelled.
     with serving(tmp_path, "--no-worker", admin_key=ADMIN_KEY) as client:
         client.headers["Authorization"] = f"Bearer {ADMIN_KEY}"
-        client.post("/v1/models/copy/versions", content=document).raise_for_status()
+        import_stump(client, "copy")
+        document = client.get("/v1/models/copy/document").content
         caller = client.post("/v1/keys", json={"name": "caller", "role": "predict"}).json()["key"]
         addresses = []
         page.on("request", lambda request: addresses.append(request.url))
@@ -303,9 +328,9 @@ def test_with_keys(page, open_service, tmp_path):
         page.refusals += [401, 401]
         expect(page.get_by_role("alert")).to_contain_text("unknown or revoked")
         sign_in(ADMIN_KEY)
-        upload(page, "titanic", TITANIC.read_text())
+        upload(page, "table", "x,colour,y\n" + "1,red,low\n20,blue,high\n" * 10)
         role(page, "link", "Train a model").click()
-        labelled(page, "Target").select_option("survived")
+        labelled(page, "Target").select_option("y")
         role(page, "button", "Start training").click()
         role(page, "button", "Cancel the job").click()
         expect(page.locator(".badge")).to_have_text("cancelled")
