@@ -82,8 +82,8 @@ class Calls:
                 yield self._job(f"train {method}, {name}", method, fits, **request)
             request = {"validation": {"folds": "leave_one_out"}, "dataset": "few"}
             yield Call(f"train {method}, leave one out", partial(self._train, method, **request))
-        for extra in ("bootstrap", "stability"):
-            yield Call(f"train cart, {extra}", partial(self._train, "cart", **{extra: {}}))
+        for extra, options in ("bootstrap", {}), ("stability", {"resamples": 10}):
+            yield Call(f"train cart, {extra}", partial(self._train, "cart", **{extra: options}))
         candidates = [{"method": "cart"}, {"method": "ctree"}, _SERVED | {"trees": 10}]
         comparison = {"dataset": self._table.name, "target": TARGET, "candidates": candidates}
         comparison["validation"] = {"folds": 3}

@@ -63,6 +63,8 @@ def _encode(coding: Coding, values: Floats, first: int, codes: Codes, found: Ind
     for low in range(0, len(codes), len(found)):
         count, place = min(len(found), len(codes) - low), np.uint64(low)
         for feature in range(len(values)):
+            if coding.code_counts[feature] == 1 and not coding.categorical[feature]:
+                continue  # without thresholds, no split reads it
             column = values[feature, first + low : first + low + count]
             if coding.categorical[feature]:
                 levels = coding.code_counts[feature] - 1

@@ -1,6 +1,7 @@
 """The table of thresholds that a document's trees point into."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.kernels import inline, kernel
-from core.model.tree import Rules, starts
+from core.model.tree import Rules, Tree, starts
 
 # No value is below this threshold, so a split on it parts the missing values from the others.
 LOWEST = float(np.finfo(np.float64).min)
@@ -58,6 +59,12 @@ class Thresholds(NamedTuple):
         cut = np.diff(rules.level_start)
         _locate(self, rules.feature, rules.threshold, cut)
         return cut
+
+
+def with_used_thresholds(trees: Sequence[Tree], features: int) -> tuple[list[Tree], Thresholds]:
+    """A table of those alone, and the trees pointing into it. Fewer are quicker to code rows by."""
+    used = Thresholds.used_by((tree.nodes.rules for tree in trees), features)
+    return [replace(tree, cuts=used.cuts(tree.nodes.rules)) for tree in trees], used
 
 
 @kernel

@@ -13,6 +13,7 @@ from core.growth.binned.boosting_state import Settings, State
 from core.growth.binned.gradients import QUANTILE, Objective
 from core.learners.boosting.losses import Loss
 from core.model.model import Model
+from core.model.thresholds import with_used_thresholds
 from core.model.tree import Tree, ValueLeaves
 
 # In log odds, before the learning rate. Newton's step has no bound where the curvature vanishes.
@@ -81,12 +82,13 @@ class Booster:
         return float((self._recipe.loss.by_row(state, outcomes) * self._table.weights[rows]).sum())
 
     def model(self) -> Model:
+        trees, thresholds = with_used_thresholds(self.trees, len(self._table.features))
         return Model(
             "boosting",
             self._table.features,
             self._table.target,
-            self.trees,
-            thresholds=self._binned.coding.thresholds,
+            trees,
+            thresholds=thresholds,
             combine="sum",
             baseline=self._baseline,
         )

@@ -1,7 +1,6 @@
 """The nodes of trees as 0/1 terms, and chosen ones folded back into trees."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from core.arrays import Flags, Floats, Ints, sum_by
 from core.data.table import Table
 from core.model.routing import find_leaves
 from core.model.subtrees import prune_nodes
-from core.model.thresholds import Thresholds
+from core.model.thresholds import Thresholds, with_used_thresholds
 from core.model.tree import Nodes, Tree, ValueLeaves, parents
 
 
@@ -82,8 +81,7 @@ def fold(
         pruned.append(folded)
     if not pruned:
         return Folded([], None, [])
-    used = Thresholds.used_by((tree.nodes.rules for tree in pruned), len(table.features))
-    return Folded([replace(t, cuts=used.cuts(t.nodes.rules)) for t in pruned], used, moved)
+    return Folded(*with_used_thresholds(pruned, len(table.features)), moved)
 
 
 def _fold_tree(nodes: Nodes, rules: dict[int, float], table: Table) -> tuple[Tree, list[int]]:
