@@ -3,13 +3,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint manual clients image-check
+.PHONY: run test test-long lint manual clients image-check
 
 run: $(VENV)/.installed
 	$(BIN)/treeserve serve $(ARGS)
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 -m 'not long' $(ARGS)
+
+test-long: $(VENV)/.installed-dev
+	$(BIN)/pytest -m long $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -1,5 +1,7 @@
 """From a table and a learner to a model, its document and its report."""
 
+from dataclasses import replace
+
 from core.data.table import Table
 from core.errors import InvalidInput
 from core.evaluate.bootstrap import Bootstrap, intervals
@@ -42,6 +44,8 @@ def train(
         method=validation.method if validation else "none",
         metrics=score_predictions(*unseen) if isinstance(unseen, Unseen) else None,
     )
+    if isinstance(unseen, Unseen):
+        trained = replace(trained, forecasts=unseen.forecasts())
     if bootstrap and unseen:
         unseen = unseen if isinstance(unseen, Unseen) else unseen()
         report.validation.intervals = intervals(unseen, bootstrap, seed, tasks)

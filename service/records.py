@@ -138,6 +138,7 @@ class VersionRecord(Record):
     sha256: Mapped[str]
     document_blob_id: Mapped[BlobId]
     pruning_blob_id: Mapped[BlobId | None]
+    forecasts_blob_id: Mapped[BlobId | None]
     job_id: Mapped[str | None] = mapped_column(ForeignKey("jobs.id"), unique=True)
     created_at: Mapped[Timestamp]
 

@@ -100,7 +100,7 @@ def _measured(
         server.job_seconds = limit
         for call in _calls(server, shape, size, only):
             try:
-                timings[call.name] = _time(server, call, baselines)
+                timings[call.name] = _time(server, call, baselines, size == 1)
             except Refused as refusal:
                 timings[call.name] = refusal
     return timings
@@ -119,9 +119,9 @@ def _calls(server: Server, name: str, size: int, only: str) -> Iterator[Call]:
     return chosen(Calls(server, shape.table(name, shape.rows * size), shape.is_real))
 
 
-def _time(server: Server, call: Call, baselines: bool) -> Timing:
-    if not call.name.startswith(("train", "comparison")):
-        call.ours()  # makes its body or its model
+def _time(server: Server, call: Call, baselines: bool, is_first: bool) -> Timing:
+    if is_first or not call.name.startswith(("train", "comparison")):
+        call.ours()  # makes its body or its model, and compiles what this shape needs
     with peak_memory(server) as peak:
         before, seconds = peak.total, _best(call.ours)
     if not (baselines and call.baseline):

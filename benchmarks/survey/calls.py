@@ -22,6 +22,7 @@ VALIDATIONS: dict[str, tuple[Any, int]] = {
     "5 folds": ({"folds": 5}, 6),
     "fold column": ({"fold_column": "fold"}, 4),
 }
+_DEFAULT_FITS = {"forest": 1, "boosting": 2}  # out of bag; again without the held-out rows
 _TUNED_BY_FOLDS = ("cart", "elastic_net")
 _SERVED = {"method": "boosting", "trees": SERVED_ROUNDS, "early_stopping": False}
 _REPLIES = {
@@ -30,7 +31,7 @@ _REPLIES = {
     "Parquet": ("application/vnd.apache.parquet", pl.DataFrame.write_parquet),
 }
 _MOST_CELLS_IN_A_SHEET = 2_500_000
-_LEFT_OUT_ROWS = 100
+_LEFT_OUT_ROWS, _EXPLAINED_ROWS = 40, 100  # at both sizes
 
 
 class Call(NamedTuple):
@@ -71,8 +72,7 @@ class Calls:
 
     def _jobs(self) -> Iterator[Call]:
         for method in METHODS:
-            fits = 1 if method in ("forest", "boosting") else 11
-            yield self._job(f"train {method}", method, fits)
+            yield self._job(f"train {method}", method, _DEFAULT_FITS.get(method, 11))
             if not self._every_validation:
                 continue
             for name, (validation, fits) in VALIDATIONS.items():
@@ -94,7 +94,9 @@ class Calls:
             self._peers.fit(method, self._get("/v1/models/trained@latest").json()["report"], fits)
 
         ours = partial(self._train, method, **request)
-        return Call(name, ours, None if method == "rulefit" else baseline)
+        # scikit-learn has no logistic path to speak of; benchmarks.elastic_net has glmnet's.
+        has_peer = method != "rulefit" and not (method == "elastic_net" and self._peers.classes)
+        return Call(name, ours, baseline if has_peer else None)
 
     def _predictions(self) -> Iterator[Call]:
         peers, rows = self._peers, self._features
@@ -130,7 +132,7 @@ class Calls:
             lambda: self._server.send("POST", f"{self._path('served')}/evaluate", json=dataset),
             lambda: peers.predict(pl.read_parquet(self._table.parquet())),
         )
-        some = FORMS["JSON"].write(rows.head(min(len(rows) // 100, 2_000_000 // rows.width)))
+        some = FORMS["JSON"].write(rows.head(_EXPLAINED_ROWS))
         yield Call(
             "explain boosting",
             partial(self._on, "served", "explain", some),

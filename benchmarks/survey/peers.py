@@ -26,8 +26,6 @@ warnings.simplefilter("ignore")
 
 
 class _LassoPath(base.BaseEstimator):
-    """Least squares also for classes, which only makes it faster."""
-
     def fit(self, values: np.ndarray, outcomes: np.ndarray) -> None:
         least = 1e-4 if len(values) > values.shape[1] else 1e-2
         linear_model.lasso_path(values, outcomes - outcomes.mean(), eps=least)

@@ -12,7 +12,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from core.arrays import Floats, Longs
 from core.errors import InvalidInput
-from core.evaluate.metrics import area_under_roc, regression_metrics, roc_cells, spread, surprise
+from core.evaluate.metrics import (
+    RocCells,
+    area_under_roc,
+    regression_metrics,
+    roc_cells,
+    spread,
+    surprise,
+)
 from core.evaluate.report import Interval, Intervals, MetricName
 from core.evaluate.validation import Unseen
 from core.tasks import Tasks
@@ -43,7 +50,7 @@ class Scorer:
     def __init__(self, unseen: Unseen, names: Sequence[MetricName]) -> None:
         (outcomes, probabilities, _), table = unseen
         self._names, self._rows = names, table.labels_of(np.arange(len(table)))
-        self._roc: list[Longs] = []
+        self._roc: list[RocCells] = []
         if probabilities is None:
             self._losses = {"mae": np.abs(outcomes - table.outcomes)}
             return
@@ -70,7 +77,7 @@ class Scorer:
         else:
             for name in self._losses.keys() & self._names:
                 found[name] = (weights * self._losses[name][draw]).sum() / total
-            found["auc"] = area_under_roc((cells[draw] for cells in self._roc), weights)
+            found["auc"] = area_under_roc(self._roc, weights, draw)
         return np.array([found[name] for name in self._names], np.float64)
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
+from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Floats, Longs
+from core.arrays import Flags, Floats, Indexes, Longs
 from core.data.table import Table
 from core.evaluate.report import ClassificationMetrics, Metrics, RegressionMetrics
+from core.kernels import kernel
 from core.predict.predictor import Predictions, Predictor
 
 # A leaf can give a class no chance at all; such a row costs about 34.5 instead of infinity.
@@ -73,20 +75,63 @@ def surprise(probabilities: Floats) -> Floats:
     return -np.log(np.maximum(probabilities, _SMALLEST_PROBABILITY))
 
 
-def roc_cells(probabilities: Floats, group: Longs, actual: Longs) -> Iterator[Longs]:
-    """For each class against the rest: twice an entry's rank by score, plus one if it is that."""
+class RocCells(NamedTuple):
+    """One class against the rest."""
+
+    cell: Indexes  # twice an entry's rank by score, plus one if it is of the class
+    cells: int
+
+    @staticmethod
+    def of(rank: Longs, ranks: int, is_class: Flags) -> "RocCells":
+        return RocCells((2 * rank + is_class).astype(np.uint32), 2 * ranks)
+
+
+def roc_cells(probabilities: Floats, group: Longs, actual: Longs) -> Iterator[RocCells]:
     present = np.flatnonzero(np.bincount(actual))
     for label in present[1:] if probabilities.shape[1] == 2 else present:
-        rank = np.unique(probabilities[:, label], return_inverse=True)[1]
-        yield 2 * rank[group] + (actual == label)
+        scores, is_class = np.ascontiguousarray(probabilities[:, label]), actual == label
+        rank, ranks = _ranks_among(np.unique(scores[group[is_class]]), scores)
+        yield RocCells.of(rank[group], ranks, is_class)
 
 
-def area_under_roc(by_class: Iterable[Longs], weights: Floats) -> float | None:
-    """The chance that a positive entry outscores a negative one; a tie counts a half."""
-    areas = []
-    for cells in by_class:
-        by_rank = np.bincount(cells, weights, (cells.max() | 1) + 1)
-        if by_rank[0::2].any() and by_rank[1::2].any():
-            negatives, positives = (part / part.sum() for part in (by_rank[0::2], by_rank[1::2]))
-            areas.append((positives * (np.cumsum(negatives) - negatives / 2)).sum())
-    return float(np.mean(areas)) if areas else None
+def _ranks_among(positives: Floats, scores: Floats) -> tuple[Longs, int]:
+    """Scores between the same two positives share a rank, since their order cannot matter."""
+    order, ranks = np.argsort(scores), np.empty(len(scores), np.int64)
+    _rank(positives, scores, order, ranks)
+    return ranks, 2 * len(positives) + 1
+
+
+@kernel
+def _rank(positives: Floats, scores: Floats, order: Longs, ranks: Longs) -> None:
+    below = 0
+    for entry in order:
+        while below < len(positives) and positives[below] < scores[entry]:
+            below += 1
+        ranks[entry] = 2 * below + (below < len(positives) and positives[below] == scores[entry])
+
+
+def area_under_roc(
+    by_class: Iterable[RocCells], weights: Floats, draw: Longs | None = None
+) -> float | None:
+    """The chance that a positive entry outscores a negative one; a tie counts a half.
+
+    With a `draw` of the entries, `weights` are those of the drawn ones.
+    """
+    weights = np.ascontiguousarray(weights, np.float64)
+    entries = np.arange(len(weights)) if draw is None else draw
+    found = (_area(cell, entries, weights, np.zeros(cells)) for cell, cells in by_class)
+    areas = [area for area in found if area >= 0]
+    return min(sum(areas) / len(areas), 1.0) if areas else None
+
+
+@kernel
+def _area(cell: Indexes, entries: Longs, weights: Floats, by_cell: Floats) -> float:
+    """NaN unless both sides have weight."""
+    for at in range(len(entries)):
+        by_cell[cell[np.uint64(entries[at])]] += weights[at]
+    negatives = positives = wins = 0.0
+    for rank in range(len(by_cell) // 2):
+        negative, positive = by_cell[2 * rank], by_cell[2 * rank + 1]
+        wins += positive * (negatives + negative / 2)
+        negatives, positives = negatives + negative, positives + positive
+    return wins / positives / negatives

@@ -9,6 +9,7 @@ import numpy as np
 
 from core.arrays import Longs
 from core.data.table import Table
+from core.evaluate.forecasts import Forecasts
 from core.model.model import Model
 from core.predict.predictor import Predictions, Predictor
 
@@ -55,6 +56,12 @@ class Unseen(NamedTuple):
 
     predictions: Predictions
     rows: Table  # it need not have their features
+
+    def forecasts(self) -> Forecasts | None:
+        if (probabilities := self.predictions.probabilities) is None:
+            return None
+        rows, actual = np.arange(len(self.rows)), self.rows.outcomes.astype(np.int64)
+        return Forecasts.sampled(probabilities, rows, actual, self.rows.weights)
 
 
 Validation = Folds | TestRows | OwnRows | None

@@ -1,15 +1,15 @@
 """What each feature adds to a prediction, for every method."""
 
 from concurrent.futures import Executor
-from functools import partial
+from itertools import product
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from core.arrays import Floats, Longs
-from core.explain.tree_shap import Grove
+from core.arrays import Floats, Longs, sum_by
+from core.explain.tree_shap import Grove, Outputs
 from core.model.model import Model
-from core.model.tree import ClassLeaves, Nodes, Tree, sum_over_leaves
+from core.model.tree import ClassLeaves, Nodes, Tree, starts, sum_over_leaves
 from core.predict.effects import Effects
 from core.predict.predictor import array_bytes
 
@@ -17,6 +17,7 @@ Scale = Literal["value", "probability", "log_odds", "score", "probit", "linear_p
 
 _LINK_SCALES: dict[str, Scale] = {"identity": "linear_probability", "probit": "probit"}
 _ROWS_PER_TASK = 64
+_WORK_PER_GROUP, _MOST_GROUPS = 25_000, 8  # of trees, which threads share even for one row
 
 
 class Explanations(NamedTuple):
@@ -89,47 +90,52 @@ def _scale_of(model: Model) -> Scale:
 
 class _Trees:
     def __init__(self, model: Model) -> None:
+        self._scores = model.target.score_count if model.combine == "sum" else 0
+        self._count, self._baselines = len(model.trees), np.zeros(len(model.target.classes) or 1)
         shapes: list[Nodes] = []
         weights, cells, first = [], [], 0
-        for tree in model.trees:
+        for index, tree in enumerate(model.trees):
             by_leaf, (leaf, label, output) = _leaves_of(model, tree)
+            label = label + (index % self._scores if self._scores else 0)
+            means = sum_by(label, output * by_leaf[leaf] / by_leaf.sum(), len(self._baselines))
+            if not isinstance(tree.leaves, ClassLeaves):
+                output = output - means[label]  # so that a large common offset costs no precision
+            self._baselines += means
             shapes.append(tree.nodes)
             weights.append(sum_over_leaves(tree.nodes.right, by_leaf[:, None])[:, 0])
             cells.append((first + np.flatnonzero(tree.is_leaf)[leaf], label, output))
             first += len(tree.nodes.right)
+        self._are_centred = bool(self._scores or not model.target.classes)
         self._grove = Grove.of(shapes, np.concatenate(weights))
-        self._cells = _Cells(*map(np.concatenate, zip(*cells, strict=True)))
-        self._reach = np.concatenate([weight / weight[0] for weight in weights])
-        self._scores = model.target.score_count if model.combine == "sum" else 0
-        self._count = len(shapes)
+        node, label, output = map(np.concatenate, zip(*cells, strict=True))
+        order = np.argsort(label.astype(np.uint16), kind="stable")
+        self._outputs = Outputs(node[order], output[order])
+        self._first_output = starts(np.bincount(label, minlength=len(self._baselines)))
         sizes = np.diff(self._grove.start).astype(np.int64)
         self.work = int(sizes @ self._grove.points) // max(self._scores, 1)
 
     def explain(self, values: Floats, score: int, executor: Executor | None) -> Explanations:
-        grove, (node, label, output) = self._grove, self._cells
+        grove, own = self._grove, slice(*self._first_output[score : score + 2])
+        outputs = Outputs(self._outputs.leaf[own], self._outputs.value[own])
         trees = (
             np.arange(score, self._count, self._scores) if self._scores else np.arange(self._count)
         )
-        wanted = slice(None) if self._scores else label == score
-        outputs = np.zeros(len(self._reach))
-        outputs[node[wanted]] = output[wanted]
-        means = np.add.reduceat(outputs * self._reach, grove.start[:-1])
-        # Centred, so that a large common offset costs no precision.
-        outputs -= np.repeat(means, np.diff(grove.start))
-        blocks = [
-            np.ascontiguousarray(values[:, low : low + _ROWS_PER_TASK])
-            for low in range(0, values.shape[1], _ROWS_PER_TASK)
-        ]
-        run = executor.map if executor and len(blocks) > 1 else map
-        contributions = np.hstack([*run(partial(grove.contributions, trees, outputs), blocks)])
-        reached = grove.sums(trees, outputs, values)
-        baseline, divisor = (
-            np.full(values.shape[1], means[trees].sum()),
-            1 if self._scores else self._count,
-        )
-        return Explanations(
-            baseline / divisor, (baseline + reached) / divisor, contributions / divisor
-        )
+        # By the model alone, so that no row's sums depend on the threads or on other rows.
+        groups = np.array_split(trees, np.clip(self.work // _WORK_PER_GROUP, 1, _MOST_GROUPS))
+        tasks = [*product(range(0, values.shape[1], _ROWS_PER_TASK), groups)]
+
+        def part(task: tuple[int, Longs]) -> Floats:
+            low, group = task
+            return grove.contributions(group, outputs, values[:, low : low + _ROWS_PER_TASK])
+
+        run = executor.map if executor and len(tasks) > 1 else map
+        contributions = np.zeros(values.shape)
+        for (low, _), found in zip(tasks, run(part, tasks), strict=True):
+            contributions[:, low : low + _ROWS_PER_TASK] += found
+        baseline = np.full(values.shape[1], self._baselines[score])
+        output = grove.sums(trees, outputs, values) + baseline * self._are_centred
+        divisor = 1 if self._scores else self._count
+        return Explanations(baseline / divisor, output / divisor, contributions / divisor)
 
 
 def _leaves_of(model: Model, tree: Tree) -> tuple[Floats, _Cells]:

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 
 from core.arrays import Flags, Floats, sum_by
 from core.data.spec import Label
-from core.evaluate.metrics import area_under_roc
+from core.evaluate.metrics import RocCells, area_under_roc
 
 _MOST_POINTS = 500
 
@@ -33,7 +33,7 @@ def roc_curve(label: Label, chances: Floats, is_class: Flags, weights: Floats) -
         kept = np.unique(np.searchsorted(false + true, np.linspace(0, 2, _MOST_POINTS)))
     return RocCurve(
         label=label,
-        auc=area_under_roc([2 * rank + is_class], weights),
+        auc=area_under_roc([RocCells.of(rank, len(thresholds), is_class)], weights),
         thresholds=[thresholds[-point] if point else None for point in kept],
         false_positive_rates=false[kept].tolist(),
         true_positive_rates=true[kept].tolist(),

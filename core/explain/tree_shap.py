@@ -17,7 +17,7 @@ import numpy as np
 from numpy.polynomial.legendre import leggauss
 
 from core.arrays import Floats, Ints, Longs
-from core.kernels import helper, int64, kernel
+from core.kernels import helper, inline, int64, kernel
 from core.model.routing import LEFT, node_side
 from core.model.tree import MAX_DEPTH, Nodes, Rules, starts
 
@@ -30,7 +30,15 @@ class Edges(NamedTuple):
 
     depth: Ints
     earlier: Ints  # the depth of the last edge above that tests the same feature
+    end: Ints  # the first node after its subtree
     ratio: Floats  # its weight over its parent's
+
+
+class Outputs(NamedTuple):
+    """The leaves that give anything. With many classes few do, and the rest need no visit."""
+
+    leaf: Longs  # ascending nodes
+    value: Floats
 
 
 class Grove(NamedTuple):
@@ -41,31 +49,33 @@ class Grove(NamedTuple):
     start: Ints  # per tree, and the end
     points: Ints  # per tree: how many make its integrals exact
     quadrature: Floats  # the rule of n points begins at n * (n - 1) / 2: [point, place or weight]
+    depths: int
 
     @classmethod
     def of(cls, trees: Sequence[Nodes], weights: Floats) -> Self:
         """`weights` are those of all the nodes."""
         start, nodes = starts(np.array([len(tree.right) for tree in trees])), _joined(trees)
-        edges = Edges._make([*np.zeros((2, len(weights)), np.int32), np.ones(len(weights))])
+        edges = Edges._make([*np.zeros((3, len(weights)), np.int32), np.ones(len(weights))])
         points = np.ones(len(trees), np.int32)
         _describe_edges(
             nodes, weights, start, edges, points, np.zeros((2, MAX_DEPTH + 2), np.int64)
         )
+        _find_ends(nodes.right, edges.end)
         quadrature = np.zeros((points.max() * (points.max() + 1) // 2, 2))
         for count in np.unique(points).tolist():
             places, masses = leggauss(count)
             quadrature[count * (count - 1) // 2 :][:count] = np.array([places + 1, masses]).T / 2
-        return cls(nodes, edges, start, points, quadrature)
+        return cls(nodes, edges, start, points, quadrature, int(edges.depth.max()) + 1)
 
-    def sums(self, trees: Longs, outputs: Floats, values: Floats) -> Floats:
+    def sums(self, trees: Longs, outputs: Outputs, values: Floats) -> Floats:
         """Of the leaves that each row reaches in these trees."""
         sums = np.zeros(values.shape[1])
         _add_leaves(self.nodes, self.start[trees], outputs, values, sums)
         return sums
 
-    def contributions(self, trees: Longs, outputs: Floats, values: Floats) -> Floats:
-        """[feature, row], of the sum of these trees. `outputs` has a value for each node."""
-        depths, points = int(self.edges.depth.max()) + 1, int(self.points.max())
+    def contributions(self, trees: Longs, outputs: Outputs, values: Floats) -> Floats:
+        """[feature, row], of the sum of these trees."""
+        depths, points = self.depths, int(self.points.max())
         size = int(np.clip(_SCRATCH_CELLS // (depths * points), 1, _MOST_ROWS))
         found = np.zeros(values.shape)
         for low in range(0, values.shape[1], size):
@@ -132,7 +142,23 @@ def _describe_edges(
 
 
 @kernel
-def _add_leaves(nodes: Nodes, roots: Ints, outputs: Floats, values: Floats, sums: Floats) -> None:
+def _find_ends(right: Ints, end: Ints) -> None:
+    for node in range(len(right) - 1, -1, -1):
+        end[node] = end[right[node]] if right[node] else node + 1
+
+
+@helper
+def _first_from(leaves: Longs, node: int) -> int:
+    """The place of the first leaf that is not before this node."""
+    low, high = int64(0), len(leaves)
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if leaves[middle] < node else (low, middle)
+    return low
+
+
+@kernel
+def _add_leaves(nodes: Nodes, roots: Ints, outputs: Outputs, values: Floats, sums: Floats) -> None:
     for root in roots:
         for row in range(len(sums)):
             node = int64(root)
@@ -140,29 +166,46 @@ def _add_leaves(nodes: Nodes, roots: Ints, outputs: Floats, values: Floats, sums
                 node = (
                     node + 1 if node_side(nodes, node, values, row) == LEFT else nodes.right[node]
                 )
-            sums[row] += outputs[node]
+            at = _first_from(outputs.leaf, node)
+            if at < len(outputs.leaf) and outputs.leaf[at] == node:
+                sums[row] += outputs.value[at]
 
 
 @kernel
 def _add_trees(
-    grove: Grove, trees: Longs, outputs: Floats, values: Floats, path: _Path, sums: Floats
+    grove: Grove, trees: Longs, outputs: Outputs, values: Floats, path: _Path, sums: Floats
 ) -> None:
     nodes, edges = grove.nodes, grove.edges
     for tree in trees:
-        count, end = int64(grove.points[tree]), grove.start[tree + 1]
+        count = int64(grove.points[tree])
         rule = grove.quadrature[count * (count - 1) // 2 : count * (count + 1) // 2]
-        for node in range(grove.start[tree], end):
-            depth = int64(edges.depth[node])
-            path.node[depth] = node
-            if depth:
-                path.feature[depth] = nodes.rules.feature[nodes.rule_start[path.node[depth - 1]]]
-                _descend(path, depth, edges, rule, outputs[node] if nodes.right[node] == 0 else 0.0)
-            if nodes.right[node]:
-                _route(nodes, node, values, path.goes_left[depth])
-            else:
-                following = edges.depth[node + 1] if node + 1 < end else 1
-                for finished in range(depth, following - 1, -1):
-                    _ascend(path, finished, edges, rule, sums[path.feature[finished]])
+        node, end, deepest = int64(grove.start[tree]), int64(grove.start[tree + 1]), int64(0)
+        for at in range(_first_from(outputs.leaf, node), _first_from(outputs.leaf, end)):
+            leaf = outputs.leaf[at]
+            while node <= leaf:
+                if edges.end[node] <= leaf:
+                    node = int64(edges.end[node])
+                    continue
+                depth = int64(edges.depth[node])
+                _ascend_to(path, deepest, depth, edges, rule, sums)
+                path.node[depth], deepest = node, depth
+                if depth:
+                    parent = path.node[depth - 1]
+                    path.feature[depth] = nodes.rules.feature[nodes.rule_start[parent]]
+                    _descend(path, depth, edges, rule, outputs.value[at] if node == leaf else 0.0)
+                if node < leaf:
+                    _route(nodes, node, values, path.goes_left[depth])
+                node += 1
+        _ascend_to(path, deepest, int64(1), edges, rule, sums)
+
+
+@inline
+def _ascend_to(
+    path: _Path, deepest: int, depth: int, edges: Edges, rule: Floats, sums: Floats
+) -> None:
+    """Finish the nodes of the path from the deepest up to this depth."""
+    for finished in range(deepest, max(depth, 1) - 1, -1):
+        _ascend(path, finished, edges, rule, sums[path.feature[finished]])
 
 
 @helper

@@ -4,7 +4,7 @@ A new one needs a `method` field and `fit_model`; the rest has defaults.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
@@ -15,6 +15,7 @@ from core.arrays import Longs
 from core.data.folds import assign_folds, check_fold_count, hold_out
 from core.data.spec import Target
 from core.data.table import Table
+from core.evaluate.forecasts import Forecasts
 from core.evaluate.report import Report
 from core.evaluate.validation import Folds, OwnRows, TestRows, Unseen, Validation
 from core.explain.describe import report_of
@@ -35,6 +36,7 @@ class Trained:
     report: Report
     document: bytes
     pruning: bytes | None = None  # what it takes to prune the model again
+    forecasts: Forecasts | None = None
     # A function, if the report has its validation metrics without the single predictions.
     unseen: Unseen | Callable[[], Unseen] | None = None
 
@@ -54,6 +56,9 @@ class Learner(BaseModel):
     def resolved(self, target: Target, rows: int) -> Self:
         """Fill in every default, and refuse what does not suit the target."""
         return self
+
+    def check_features(self, terms: Mapping[str, int], rows: int) -> None:
+        """Refuse features before any row is read. `terms` has the fewest that each would make."""
 
     @abstractmethod
     def fit_model(self, table: Table, seed: int, tasks: Tasks) -> Model:

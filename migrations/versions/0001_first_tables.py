@@ -82,6 +82,7 @@ def upgrade() -> None:
             "document_blob_id", WIDE_KEY, sa.ForeignKey("blobs.id"), nullable=False, index=True
         ),
         sa.Column("pruning_blob_id", WIDE_KEY, sa.ForeignKey("blobs.id"), index=True),
+        sa.Column("forecasts_blob_id", WIDE_KEY, sa.ForeignKey("blobs.id"), index=True),
         sa.Column("job_id", sa.String, sa.ForeignKey("jobs.id"), unique=True),
         sa.Column("created_at", TIME, nullable=False),
     )

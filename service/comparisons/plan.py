@@ -73,7 +73,7 @@ def _spelt_out(
         point = dict(zip(asked.grid, values, strict=True))
         fields = {"method": asked.learner.method} | given | point
         try:
-            learner = planned.resolved(_LEARNER.validate_python(fields))
+            learner = planned.resolved(_LEARNER.validate_python(fields), asked.without)
         except ValidationError as error:
             first = error.errors(include_input=False)[0]
             key = next((str(step) for step in first["loc"] if step in point), "method")

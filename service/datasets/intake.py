@@ -11,7 +11,7 @@ from core.errors import InvalidInput
 from core.evaluate.report import Notice
 from service.tables.cell_options import CellOptions
 from service.tables.cells import is_missing, listed, number_in, shown
-from service.tables.columns import column_of
+from service.tables.columns import cells_by_name
 from service.tables.decisions import decisions
 from service.tables.notation import Hints
 from service.tables.profile import ColumnProfile, profile_column
@@ -21,6 +21,7 @@ from service.tables.totals import totals_notice
 # A profile is read at every submission, so a wide table keeps fewer levels per column.
 _PROFILE_LEVELS = 100_000
 _THREADS = 2  # each holds a few copies of its column
+_ROWS_WORTH_A_THREAD = 20_000  # on shorter columns, threads only queue for the GIL
 
 
 class Profile(BaseModel):
@@ -30,16 +31,17 @@ class Profile(BaseModel):
 
 
 def take_in(table: RawTable, options: CellOptions) -> tuple[list[pl.Series], Profile]:
-    """The columns as they are stored. Empties the table, to free each column's text early."""
+    """The columns as they are stored. Pass the only reference, so that text is freed early."""
     frame = table.frame
     if not frame.height:
         raise InvalidInput("The table has no rows. Send a header and at least one row.")
     totals = totals_notice(table)
     most_levels = max(20, min(MAX_CLASSES, _PROFILE_LEVELS // frame.width))
     hints = Hints.of(frame, options, table.semicolons)
-    waiting = {name: column_of(frame, name) for name in frame.columns}
+    waiting = cells_by_name(frame)
+    threads = _THREADS if frame.height >= _ROWS_WORTH_A_THREAD else 1
+    table = table._replace(frame=(frame := pl.DataFrame()))
     for name, cells in waiting.items():
-        frame.drop_in_place(name)
         if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
             raise InvalidInput(
                 f"The column {shown(name)} holds lists, objects or bytes. A cell is a number, "
@@ -53,8 +55,8 @@ def take_in(table: RawTable, options: CellOptions) -> tuple[list[pl.Series], Pro
         column.markers |= table.markers.get(name, {})
         return column, cells
 
-    with ThreadPoolExecutor(_THREADS) as threads:
-        done = [*threads.map(profiled, [*waiting])]
+    with ThreadPoolExecutor(threads) as executor:
+        done = [*executor.map(profiled, [*waiting])]
     columns, stored = [column for column, _ in done], [cells for _, cells in done]
     if totals and any(column.kind == "numeric" for column in columns):
         raise InvalidInput(totals.detail)

@@ -37,6 +37,7 @@ class StagedVersion:
     sha256: str
     document_blob_id: int
     pruning_blob_id: int | None
+    forecasts_blob_id: int | None
 
 
 class Published(BaseModel):
@@ -61,6 +62,7 @@ def stage(database: Database, trained: "Trained", request: Json | None) -> Stage
         sha256=hashlib.sha256(trained.document).hexdigest(),
         document_blob_id=store(trained.document),
         pruning_blob_id=None if trained.pruning is None else store(trained.pruning),
+        forecasts_blob_id=store(trained.forecasts.to_bytes()) if trained.forecasts else None,
     )
 
 
@@ -127,7 +129,11 @@ def delete_all_versions(session: Session, ref: Ref) -> None:
 
 
 def _delete_versions(session: Session, **which: object) -> None:
-    held = VersionRecord.document_blob_id, VersionRecord.pruning_blob_id
+    held = (
+        VersionRecord.document_blob_id,
+        VersionRecord.pruning_blob_id,
+        VersionRecord.forecasts_blob_id,
+    )
     for ids in session.execute(delete(VersionRecord).filter_by(**which).returning(*held)).all():
         blobs.release(session, *ids)
 

@@ -12,7 +12,7 @@ from core.explain.dependence import MAX_LEVELS_SHOWN, largest
 from core.explain.outline import Outline, outline
 from service.plots.schemas import Confusion, CpCurve, Importances, LassoPath, LearningCurve
 from service.plots.scoring import scored, validation_of
-from service.plots.subject import UNSEEN_ROWS, Subject
+from service.plots.subject import Subject
 from service.tables.cells import shown
 
 Point = TypeVar("Point")
@@ -66,8 +66,7 @@ def importance(subject: Subject) -> Importances:
 def confusion(subject: Subject) -> Confusion:
     validation = None if subject.options.dataset is not None else validation_of(subject)
     if validation and (metrics := validation.metrics):
-        rows = UNSEEN_ROWS[validation.method]
-        subject.notes.append(f"Validation on {rows} ({metrics.rows:,} rows).")
+        subject.validated(validation.method, metrics.rows, metrics.rows)
     else:
         metrics = score_predictions(*scored(subject))
     assert isinstance(metrics, ClassificationMetrics)

@@ -15,7 +15,7 @@ from core.explain.roc import roc_curve
 from core.model.methods import SINGLE_TREES
 from service.plots.rows import sample_size
 from service.plots.schemas import Calibration, CalibrationCurve, Rates, Roc
-from service.plots.scoring import scored
+from service.plots.scoring import forecasts_of
 from service.plots.subject import Subject
 from service.tables.cells import shown
 
@@ -83,21 +83,20 @@ def _against_the_rest(subject: Subject) -> Iterator[tuple[Label, Floats, Flags, 
     """For each class to draw: its probability in each row, which rows are of it, and weights."""
     several = len(subject.classes) > 2 and subject.options.label is None
     chosen = None if several else subject.label()
-    (_, chances, _), table = scored(subject)
-    assert chances is not None
-    sizes = sum_by(table.outcomes.astype(np.int64), table.weights, len(subject.classes))
+    chances, actual, weights, _ = forecasts_of(subject)
+    sizes = sum_by(actual, weights, len(subject.classes))
     labels = [each for each in largest(sizes, _MOST_CURVES) if sizes[each]]
     if several and len(labels) < np.count_nonzero(sizes):
         subject.notes.append(f"The {len(labels)} commonest classes; ?class= shows any other.")
     for label in labels if chosen is None else [chosen]:
-        is_class = table.outcomes == label
+        is_class = actual == label
         if is_class.all() or not is_class.any():
             raise InvalidInput(
                 f"This needs rows of the class {shown(subject.classes[label])} and rows of "
                 "another. Use a dataset that has both.",
                 "/dataset",
             )
-        yield subject.classes[label], chances[:, label], is_class, table.weights
+        yield subject.classes[label], chances[:, label], is_class, weights
 
 
 def _outcome(subject: Subject, label: int | None, of_class: str, of_number: str) -> str:

@@ -18,6 +18,7 @@ class Plot(NamedTuple):
     applies: Callable[[Subject], object] = lambda _: True
     features: tuple[int, ...] = (0,)
     needs_rows: bool = False
+    judges: bool = False  # then it needs rows only if the version has no validation
 
 
 PLOTS = {
@@ -30,11 +31,11 @@ PLOTS = {
     "cp": Plot("Error by tree size", from_report.cp_curve, lambda of: of.report.cp_table),
     "rate": Plot("Outcome by feature", from_rows.rates, features=(1,), needs_rows=True),
     "importance": Plot("Importance", from_report.importance, lambda of: of.report.importance),
-    "roc": Plot("ROC curve", from_rows.roc, lambda of: of.classes, needs_rows=True),
-    "calibration": Plot(
-        "Calibration", from_rows.calibration, lambda of: of.classes, needs_rows=True
+    "roc": Plot("ROC curve", from_rows.roc, lambda of: of.classes, judges=True),
+    "calibration": Plot("Calibration", from_rows.calibration, lambda of: of.classes, judges=True),
+    "confusion": Plot(
+        "Confusion matrix", from_report.confusion, lambda of: of.classes, judges=True
     ),
-    "confusion": Plot("Confusion matrix", from_report.confusion, lambda of: of.classes),
     "learning-curve": Plot(
         "Learning curve",
         from_report.learning_curve,
@@ -53,8 +54,7 @@ def plots_of(subject: Subject) -> list[PlotSummary]:
             name=name,
             title=plot.title,
             features=[count for count in plot.features if count <= len(subject.version.features)],
-            # Only a validated version has a confusion matrix worth showing in its report.
-            needs_rows=plot.needs_rows or (name == "confusion" and not validation_of(subject)),
+            needs_rows=plot.needs_rows or (plot.judges and not validation_of(subject)),
         )
         for name, plot in PLOTS.items()
         if plot.applies(subject)

@@ -25,7 +25,7 @@ _SVG_HEADERS = {
     "sandbox",
     "X-Content-Type-Options": "nosniff",
 }
-# A page asks for many pictures at once, and each may read a dataset or refit a model.
+# A page asks for many pictures at once, and each may read a dataset.
 _TURNS = Semaphore(2)
 
 

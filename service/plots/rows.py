@@ -27,13 +27,13 @@ from service.tables.matching import match_names
 from service.training.column_checks import notation_for
 from service.training.request import TrainingRequest
 
-MOST_ROWS, MOST_CELLS = 200_000, 5_000_000  # in a sample
+MOST_ROWS, _MOST_CELLS = 200_000, 5_000_000  # in a sample
 _CELLS_AT_ONCE = 20_000_000
 
 
 def sample_size(features: Sequence[Feature], target: Target) -> int:
     """Each row will take a number for each feature, and a probability for each class."""
-    return min(MOST_ROWS, MOST_CELLS // (len(features) + len(target.classes)))
+    return min(MOST_ROWS, _MOST_CELLS // (len(features) + len(target.classes)))
 
 
 class Rows:
@@ -55,7 +55,9 @@ class Rows:
     def values(self, features: Sequence[Feature], positions: Longs) -> Floats:
         """[feature, row]"""
         values = np.empty((len(features), len(positions)))
-        for index, (column, notices) in enumerate(self._read(features)):
+        for index, (feature, cells) in enumerate(zip(features, self._cells(features), strict=True)):
+            # Whole columns, so that cells mean what they do elsewhere, and faults name their row.
+            column, notices = read_feature(cells, feature, self._hints, strict=False)
             values[index] = column[positions]
             self.warnings += notices
         return values
@@ -79,23 +81,12 @@ class Rows:
             self.warnings.append(Notice(code="rows_left_out", detail=detail))
         return Table((), target, rows[None].astype(np.float64), outcomes[rows], weights[rows])
 
-    def with_any_feature(self, labelled: Table, features: Sequence[Feature]) -> Table:
-        has_feature = np.zeros(self.dataset.rows, np.bool_)
-        for column, _ in self._read(features):
-            has_feature |= ~np.isnan(column)
-        return labelled.take(np.flatnonzero(has_feature[_positions(labelled)]))
-
     def sampled(self, labelled: Table, features: Sequence[Feature], most_rows: int) -> Table:
         """A seeded sample of those rows, with their features."""
         most_rows = min(most_rows, sample_size(features, labelled.target))
         chosen = labelled.take(sample(len(labelled), most_rows))
-        values = self.values(features, _positions(chosen))
+        values = self.values(features, chosen.values[0].astype(np.int64))
         return replace(chosen, features=tuple(features), values=values)
-
-    def _read(self, features: Sequence[Feature]) -> Iterator[tuple[Floats, list[Notice]]]:
-        # Whole columns, so that cells mean what they do elsewhere, and faults name the right row.
-        for feature, cells in zip(features, self._cells(features), strict=True):
-            yield read_feature(cells, feature, self._hints, strict=False)
 
     def _cells(self, features: Sequence[Feature]) -> Iterator[pl.Series]:
         names = require_columns([feature.name for feature in features], self._columns)
@@ -103,8 +94,3 @@ class Rows:
         for low in range(0, len(names), count):
             frame = store.load_frame(self._database, self.dataset, names[low : low + count])
             yield from (column_of(frame, name) for name in frame.columns)
-
-
-def _positions(labelled: Table) -> Longs:
-    positions: Longs = labelled.values[0].astype(np.int64)
-    return positions

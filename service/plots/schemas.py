@@ -1,7 +1,7 @@
 """What the plot routes accept and give."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Query
 from pydantic import BaseModel, Field
@@ -22,8 +22,6 @@ from core.explain.rates import Bin, CalibrationBin
 from core.explain.roc import RocCurve
 from core.model.model import MAX_TREES
 from core.model.tree import MAX_DEPTH
-
-UnseenBy = ValidationMethod | Literal["refit"]
 
 
 @dataclass
@@ -64,7 +62,7 @@ class Source(BaseModel):
 
     dataset: str = Field(description="Its id.")
     training: bool = Field(description="Whether the version was trained on this dataset.")
-    unseen_by: UnseenBy | None = Field(
+    unseen_by: ValidationMethod | None = Field(
         description="How the job's rows were kept from the model that scored them, if they were."
     )
     rows: int = Field(description="Used here.")

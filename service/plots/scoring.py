@@ -1,18 +1,15 @@
-"""The predictions by which a picture judges a version: by default, for rows it has not seen."""
+"""The predictions by which a picture judges a version: by default, those of its validation."""
 
-from anyio import from_thread
+import numpy as np
 
-from core.data.folds import hold_out
 from core.data.table import Table
-from core.evaluate.report import ClassificationMetrics, ValidationScore
+from core.evaluate.forecasts import Forecasts
+from core.evaluate.report import ValidationScore
 from core.explain.dependence import affordable_rows
 from core.predict.predictor import Predictions
-from service.plots import refits
+from service import blobs
+from service.models import catalog
 from service.plots.subject import Subject
-from service.training.request import ByDataset, ByHoldout
-
-# Training rows that flatter a version less than this say more of it than a smaller refit does.
-_SLIGHT_AUC, _SLIGHT_LOSS = 0.005, 0.02  # the latter as a share of the log loss
 
 
 def validation_of(subject: Subject) -> ValidationScore | None:
@@ -24,57 +21,21 @@ def validation_of(subject: Subject) -> ValidationScore | None:
 
 
 def scored(subject: Subject) -> tuple[Predictions, Table]:
-    """For the dataset that the caller named, or else the fairest rows that the job has."""
-    predictor, request = subject.predictor, subject.request
-    features, most_rows = predictor.features, 4 * affordable_rows(predictor)
-    if subject.options.dataset is not None or request is None:
-        table = subject.table(features, most_rows)
-    elif isinstance(request.validation, ByDataset) and validation_of(subject):
-        rows = subject.job_rows(request.validation.dataset, "tested")
-        labelled = rows.labelled(predictor.target)
-        table = rows.sampled(labelled, features, most_rows)
-        subject.used(rows, len(table), len(labelled), "dataset")
-    elif isinstance(request.validation, ByHoldout):
-        rows = subject.rows()
-        labelled = rows.labelled(predictor.target)
-        if subject.report.rows and subject.report.rows.without_features:
-            labelled = rows.with_any_feature(labelled, features)
-        _, held = hold_out(labelled, request.validation.holdout, request.seed)
-        table = rows.sampled(held, features, most_rows)
-        subject.used(rows, len(table), len(held), "holdout")
-    elif not refits.can_repeat(subject.version) and _is_barely_flattered(subject):
-        table = subject.table(features, most_rows)
-        subject.notes.append("But it scored nearly as well in validation.")
-    else:
-        return _refitted(subject)
+    """For the dataset that the caller named, or else the training dataset."""
+    predictor = subject.predictor
+    table = subject.table(predictor.features, 4 * affordable_rows(predictor))
     return predictor.predict(table.values), table
 
 
-def _refitted(subject: Subject) -> tuple[Predictions, Table]:
-    rows = subject.rows()
-    refit = from_thread.run(subject.cache.derived, subject.ref, refits.load_refit)
-    predictions, table = refit.unseen
-    subject.used(rows, len(table), len(table), refit.method)
-    if refit.method == "refit":
-        subject.notes.append(
-            f"The job's learner was fitted to {refit.fitted_rows:,} other rows, so the version "
-            "itself may do better."
-        )
-        metrics = (validation := validation_of(subject)) and validation.metrics
-        if isinstance(metrics, ClassificationMetrics) and metrics.auc is not None:
-            mean = "mean " if len(subject.classes) > 2 else ""
-            subject.notes.append(f"Its validated {mean}AUC is {metrics.auc:.3f}.")
-    return predictions, table
-
-
-def _is_barely_flattered(subject: Subject) -> bool:
-    validation, training = validation_of(subject), subject.report.training
-    if not (validation and training):
-        return False
-    unseen, seen = validation.metrics, training.metrics
-    assert isinstance(unseen, ClassificationMetrics)
-    assert isinstance(seen, ClassificationMetrics)
-    return (
-        abs((seen.auc or 1) - (unseen.auc or 0)) <= _SLIGHT_AUC
-        and unseen.log_loss - seen.log_loss <= _SLIGHT_LOSS * unseen.log_loss
-    )
+def forecasts_of(subject: Subject) -> Forecasts:
+    validation = None if subject.options.dataset is not None else validation_of(subject)
+    if validation:
+        with subject.database.read() as session:
+            blob_id = catalog.find(session, subject.ref).forecasts_blob_id
+        assert blob_id is not None, "a validated classifier keeps them"
+        kept = Forecasts.from_bytes(blobs.read(subject.database, blob_id))
+        subject.validated(validation.method, len(kept.actual), kept.available)
+        return kept
+    (_, probabilities, _), table = scored(subject)
+    assert probabilities is not None
+    return Forecasts(probabilities, table.outcomes.astype(np.int64), table.weights, len(table))

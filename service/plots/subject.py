@@ -8,7 +8,7 @@ from anyio import from_thread
 
 from core.data.spec import Feature, Label
 from core.data.table import Table
-from core.evaluate.report import ClassificationMetrics, Notice, Report
+from core.evaluate.report import ClassificationMetrics, Notice, Report, ValidationMethod
 from core.model.document import load
 from core.model.model import Model
 from core.predict.predictor import Predictor
@@ -21,13 +21,13 @@ from service.models import catalog
 from service.models.cache import ModelCache
 from service.models.refs import Ref
 from service.plots.rows import MOST_ROWS, Rows
-from service.plots.schemas import PlotOptions, Provenance, Source, UnseenBy
+from service.plots.schemas import PlotOptions, Provenance, Source
 from service.tables.cells import shown
 from service.tables.matching import nearest_hint
-from service.training.request import TrainingRequest
+from service.training.request import ByDataset, TrainingRequest
 
 NAME_A_DATASET = "Name a dataset with ?dataset=."
-UNSEEN_ROWS: dict[str, str] = {
+_UNSEEN_ROWS: dict[str, str] = {
     "folds": "cross-validation folds",
     "leave_one_out": "rows left out one by one",
     "fold_column": "the job's own folds",
@@ -35,7 +35,6 @@ UNSEEN_ROWS: dict[str, str] = {
     "held_out": "the held-out rows",
     "dataset": "the job's test dataset",
     "out_of_bag": "rows out of bag",
-    "refit": "rows held out of a smaller refit",
 }
 
 
@@ -115,14 +114,11 @@ class Subject:
         if self.request is None:
             detail = f"{self} was imported, so it has no training dataset. {NAME_A_DATASET}"
             raise InvalidInput(detail, "/dataset")
-        return self.job_rows(self.request.dataset, "trained")
-
-    def job_rows(self, dataset_id: str, use: str) -> Rows:
         try:
             with self.database.read() as session:
-                dataset = datasets.find(session, dataset_id)
+                dataset = datasets.find(session, self.request.dataset)
         except NotFound:
-            detail = f"The dataset that {self} was {use} on has been deleted. {NAME_A_DATASET}"
+            detail = f"The dataset that {self} was trained on has been deleted. {NAME_A_DATASET}"
             raise InvalidInput(detail, "/dataset") from None
         return Rows(self.database, dataset, self.request)
 
@@ -136,29 +132,20 @@ class Subject:
         self.used(rows, len(table), len(labelled), weighted=weighted)
         return table
 
-    def used(
-        self,
-        rows: Rows,
-        count: int,
-        available: int,
-        unseen_by: UnseenBy | None = None,
-        weighted: bool = True,
-    ) -> None:
+    def used(self, rows: Rows, count: int, available: int, weighted: bool = True) -> None:
         dataset = rows.dataset
         training = self.request is not None and dataset.id == self.request.dataset
         self._warnings = rows.warnings
         self._source = Source(
             dataset=dataset.id,
             training=training,
-            unseen_by=unseen_by,
+            unseen_by=None,
             rows=count,
             available=available,
         )
-        size = f"{count:,}" if count == available else f"a sample of {count:,} of {available:,}"
+        size = _size(count, available)
         note = f"On {size} rows of the dataset {dataset.name or dataset.id}."
-        if unseen_by:
-            note = f"Validation on {UNSEEN_ROWS[unseen_by]} ({size} rows)."
-        elif training:
+        if training:
             held_out = self.report.rows and self.report.rows.held_out
             mixed = ", with the held-out rows among them" if held_out else ""
             note = f"On training rows{mixed} ({size}): this is not validation."
@@ -167,6 +154,23 @@ class Subject:
         self.notes.insert(0, note)
         if weighted and rows.weight:
             self.notes.insert(1, f"Rows are weighted by {shown(rows.weight.name)}.")
+
+    def validated(self, method: ValidationMethod, count: int, available: int) -> None:
+        """The numbers are those that the job kept."""
+        assert self.request
+        asked = self.request.validation
+        self._source = Source(
+            dataset=asked.dataset if isinstance(asked, ByDataset) else self.request.dataset,
+            training=not isinstance(asked, ByDataset),
+            unseen_by=method,
+            rows=count,
+            available=available,
+        )
+        self.notes.insert(
+            0, f"Validation on {_UNSEEN_ROWS[method]} ({_size(count, available)} rows)."
+        )
+        if self.request.weight:
+            self.notes.insert(1, f"Rows are weighted by {shown(self.request.weight)}.")
 
     def provenance(self) -> Provenance:
         return Provenance(
@@ -177,3 +181,7 @@ class Subject:
             source=self._source,
             warnings=self._warnings,
         )
+
+
+def _size(count: int, available: int) -> str:
+    return f"{count:,}" if count == available else f"a sample of {count:,} of {available:,}"

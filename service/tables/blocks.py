@@ -2,9 +2,10 @@
 
 import csv
 import io
+import math
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -21,10 +22,14 @@ _WIDE_SPACE_LEADS = b"\xc2\xe1\xe2\xe3"  # the first bytes of the other spaces i
 csv.field_size_limit(2 * MAX_LINE_LENGTH)
 
 
+Schema = Mapping[str, pl.DataType | type[pl.DataType]]
+
+
 class Dialect(NamedTuple):
     separator: str
     width: int
     length: int  # of a usual row, which trailing separators make more than the width
+    numbers: Mapping[str, pl.DataType] = {}  # columns that need not be text where they are plain
 
 
 class Part(NamedTuple):
@@ -47,7 +52,7 @@ def parse_block(block: bytes, line: int, dialect: Dialect) -> Iterator[Part]:
         yield from parse_block(block[middle:], line + count_of(first, "\n"), dialect)
 
 
-def _schema(count: int) -> dict[str, type[pl.String]]:
+def _schema(count: int) -> Schema:
     return dict.fromkeys(map(str, range(count)), pl.String)
 
 
@@ -56,7 +61,7 @@ def _regular(block: bytes, line: int, dialect: Dialect) -> Part | None:
 
     Polars pads short rows without a word, so the separators are counted.
     """
-    separator, width, length = dialect
+    separator, width, length, _ = dialect
     has_quotes, has_spaces = b'"' in block, b" " in block
     # The leading line end keeps polars from taking the first letters for a compressed file's.
     data = b"\n" + block + (b"" if block.endswith(b"\n") else b"\n")
@@ -70,11 +75,10 @@ def _regular(block: bytes, line: int, dialect: Dialect) -> Part | None:
         return None
     if lines * length > 4 * len(data):  # polars would fill each blank line with nulls
         return None
-    try:
-        frame = pl.read_csv(
-            data, separator=separator, has_header=False, skip_lines=1, schema=_schema(length)
-        )
-    except pl.exceptions.PolarsError:
+    text = pl.Series([data]).cast(pl.String)  # for polars' patterns, which are many times faster
+    is_padded = _may_have_padding(data, text, separator)
+    frame = None if is_padded else _with_numbers(data, text, dialect)
+    if frame is None and (frame := _parsed(data, separator, _schema(length))) is None:
         return None
     numbers = pl.int_range(line, line + frame.height, dtype=pl.UInt32, eager=True)
     if frame.height != lines:
@@ -86,8 +90,8 @@ def _regular(block: bytes, line: int, dialect: Dialect) -> Part | None:
     if has_quotes and may_be_short and marks - expected != _within_cells(frame, separator).sum():
         return None
     stripped = frame
-    if has_quotes or _may_have_padding(data, separator):
-        stripped = frame.select(pl.all().str.strip_chars().replace("", None))
+    if is_padded or (has_quotes and b'""' in data):
+        stripped = frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
     if any(cells.count() for cells in stripped.get_columns()[width:]):
         return None
     blank = _blank_rows(frame, stripped)
@@ -95,14 +99,40 @@ def _regular(block: bytes, line: int, dialect: Dialect) -> Part | None:
     return Part(rows.filter(~blank) if blank.any() else rows, [], int(blank.sum()))
 
 
-def _may_have_padding(data: bytes, separator: str) -> bool:
-    """Whether a cell may begin or end with a space. Stripping costs as much as parsing."""
-    codes = np.frombuffer(data, np.uint8)
-    if any(lead in data for lead in _WIDE_SPACE_LEADS):
+def _parsed(data: bytes, separator: str, schema: Schema) -> pl.DataFrame | None:
+    try:
+        return pl.read_csv(data, separator=separator, has_header=False, skip_lines=1, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+
+
+def _with_numbers(data: bytes, text: pl.Series, dialect: Dialect) -> pl.DataFrame | None:
+    """None if a number might say less than its text: a code such as 007, or too many digits."""
+    has_codes = f"{_edge(dialect.separator)}0[0-9]"
+    if not dialect.numbers or b'""' in data or text.str.contains(has_codes).item():
+        return None
+    frame = _parsed(data, dialect.separator, {**_schema(dialect.length), **dialect.numbers})
+    is_exact = frame is not None and all(are_exact(cells) for cells in frame)
+    return frame if is_exact else None
+
+
+def are_exact(cells: pl.Series) -> bool:
+    """Whether, if they are floats, all are finite and no whole number among them was rounded."""
+    if not cells.dtype.is_float():
         return True
-    spaces = np.flatnonzero((codes <= ord(" ")) & (codes != ord("\n")) & (codes != ord(separator)))
-    beside = np.append(codes[spaces - 1], codes[spaces + 1])
-    return bool(((beside == ord(separator)) | (beside == ord("\n"))).any())
+    least, most = cast(tuple[float, float], (cells.min() or 0, cells.max() or 0))
+    return max(-least, most) < 2**53 and math.isfinite(cells.sum())
+
+
+def _edge(separator: str) -> str:
+    return rf'[\n"\x{ord(separator):02x}]'
+
+
+def _may_have_padding(data: bytes, text: pl.Series, separator: str) -> bool:
+    """Whether a cell may begin or end with a space. Stripping costs as much as parsing."""
+    edge, space = _edge(separator), "[" + " \t\v\f\r".replace(separator, "") + "]"
+    is_wide = any(lead in data for lead in _WIDE_SPACE_LEADS)
+    return is_wide or bool(text.str.contains(f"{edge}{space}|{space}{edge}").item())
 
 
 def _has_loose_quote(data: bytes, separator: str) -> bool:
@@ -111,22 +141,27 @@ def _has_loose_quote(data: bytes, separator: str) -> bool:
 
 
 def _within_cells(frame: pl.DataFrame, mark: str) -> pl.Series:
-    counts = pl.all().str.count_matches(mark, literal=True)
-    return frame.select(counts).sum_horizontal().fill_null(0)
+    counts = pl.col(pl.String).str.count_matches(mark, literal=True)
+    none = pl.repeat(0, pl.len(), dtype=pl.UInt32).alias(LINE)
+    return frame.select(counts, none).sum_horizontal().fill_null(0)
 
 
 def _blank_rows(frame: pl.DataFrame, stripped: pl.DataFrame) -> pl.Series:
     """A quoted empty cell is not blank: that is how a lone missing value is written."""
     blank = pl.repeat(True, frame.height, eager=True)
     for at in range(frame.width):
-        blank &= stripped.to_series(at).is_null() & frame.to_series(at).ne_missing("")
+        if not (cells := stripped.to_series(at)).has_nulls():
+            return pl.repeat(False, frame.height, eager=True)
+        blank &= cells.is_null()
+        if cells.dtype == pl.String:
+            blank &= frame.to_series(at).ne_missing("")
         if not blank.any():
             break
     return blank
 
 
 def _row_by_row(text: str, first_line: int, dialect: Dialect) -> Part:
-    separator, width, _ = dialect
+    separator, width, *_ = dialect
     mark = re.escape(separator)
     text = re.sub(rf'(?<![^{mark}\n])( *+"(?:[^"]++|"")*+") *?(?=[{mark}\n]|$)', r"\1", text)
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)

@@ -1,5 +1,6 @@
 """A reader applied to a whole column. It sees only the distinct cells that polars leaves over."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from types import NoneType
@@ -13,8 +14,6 @@ from service.tables.cells import BadCell, DoubtfulCell, UnknownLevel
 from service.tables.dates import DateReader, is_date
 from service.tables.numbers import NumberReader
 from service.tables.readers import Reader
-
-__all__ = ["ReadColumn", "column_of", "is_date", "read_at_once", "read_column", "sample_of"]
 
 _FAULTS = (BadCell, UnknownLevel, DoubtfulCell)
 _SAMPLE = 200
@@ -30,6 +29,16 @@ class ReadColumn(NamedTuple):
 def column_of(frame: pl.DataFrame, name: str) -> pl.Series:
     """Renamed, because polars reads a name such as `^a.*$` as a pattern."""
     return frame.get_column(name).alias("cell")
+
+
+def cells_by_name(frame: pl.DataFrame) -> dict[str, pl.Series]:
+    """To free them one by one: dropping each from a frame would take quadratic time."""
+    return {name: column_of(frame, name) for name in frame.columns}
+
+
+def is_all_finite(cells: pl.Series) -> bool:
+    """Of floats. Unlike polars' own tests, a sum costs a wide table no query for each column."""
+    return math.isfinite(cells.sum()) or bool(cells.is_finite().all())
 
 
 def read_column(cells: pl.Series, reader: Reader, usual: Floats | None = None) -> ReadColumn:

@@ -8,26 +8,34 @@ from collections import defaultdict
 
 import polars as pl
 
-from service.tables.blocks import LINE
+from service.tables.blocks import LINE, are_exact
 from service.tables.cells import CODE, Markers
 
 MarkerCounts = dict[str, int]
 
 _REPEATS = 4
+_SAMPLE_ROWS = 200
+# Such a cell shows the point to be a decimal one, so that 1.230 may become 1.23.
+_DECIMAL = r"^-?(0?\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,}))$"
+_WHOLE = r"^-?(0|[1-9][0-9]*)$"
 
 
 class Compactor:
     def __init__(self, first: pl.DataFrame, markers: Markers) -> None:
         self._markers = markers
-        sample = first.drop(LINE).head(200)
-        # Such a cell shows the point to be a decimal one, so that 1.230 may become 1.23.
-        decimal = pl.all().str.contains(r"^-?(0?\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,}))$")
-        whole = pl.all().str.contains(r"^-?(0|[1-9][0-9]*)$")
-        decimals, wholes = (sample.select(form.mean()).row(0) for form in (decimal, whole))
+        sample = first.drop(LINE).head(_SAMPLE_ROWS)
+        cells = pl.concat(sample.get_columns())  # together, since a query per column is slow
+        present = cells.is_not_null().to_numpy().reshape(sample.width, -1).sum(axis=1)
+        decimals, wholes = (
+            cells.str.contains(form).fill_null(False).to_numpy().reshape(sample.width, -1).sum(1)
+            for form in (_DECIMAL, _WHOLE)
+        )
         self._types = {
-            name: pl.Float64() if (some or 0) > 0.1 else pl.Int64()
-            for name, some, most in zip(sample.columns, decimals, wholes, strict=True)
-            if (some or 0) > 0.1 or (most or 0) > 0.5
+            name: pl.Float64() if some > 0.1 * count else pl.Int64()
+            for name, some, most, count in zip(
+                sample.columns, decimals, wholes, present, strict=True
+            )
+            if some > 0.1 * count or most > 0.5 * count
         }
         distinct = first.drop(LINE, *self._types).select(pl.all().n_unique())
         self._repeating = [
@@ -37,19 +45,27 @@ class Compactor:
         ]
         self._aside: defaultdict[str, list[pl.DataFrame]] = defaultdict(list)
 
+    @property
+    def plain_so_far(self) -> dict[str, pl.DataType]:
+        """The columns that have held nothing but plain numbers."""
+        return {name: dtype for name, dtype in self._types.items() if name not in self._aside}
+
     def compact(self, frame: pl.DataFrame) -> pl.DataFrame:
-        frame = frame.with_columns(self._repeating)
-        floats = pl.col(name for name, dtype in self._types.items() if dtype.is_float())
-        wholes = pl.col(name for name, dtype in self._types.items() if dtype.is_integer())
-        as_floats = floats.cast(pl.Float64, strict=False)
-        numbers = frame.with_columns(
-            pl.when(as_floats.abs() < 2**53).then(as_floats),
-            pl.when(~wholes.str.contains(f"^{CODE}$")).then(wholes.cast(pl.Int64, strict=False)),
-        )
-        for before, after in zip(frame, numbers, strict=True):
-            if after.null_count() > before.null_count():
-                aside = pl.DataFrame({LINE: frame[LINE], "text": before})
-                self._aside[before.name].append(aside.filter(after.is_null()).drop_nulls())
+        if self._repeating:
+            frame = frame.with_columns(self._repeating)
+        return pl.DataFrame([self._as_numbers(cells, frame) for cells in frame])
+
+    def _as_numbers(self, cells: pl.Series, frame: pl.DataFrame) -> pl.Series:
+        if cells.dtype != pl.String or (dtype := self._types.get(cells.name)) is None:
+            return cells
+        numbers = cells.cast(dtype, strict=False)
+        if dtype.is_integer():
+            numbers = numbers.set(cells.str.contains(f"^{CODE}$").fill_null(False), None)
+        elif not are_exact(numbers):
+            numbers = numbers.set(~(numbers.abs() < 2**53).fill_null(True), None)
+        if numbers.null_count() > cells.null_count():
+            aside = pl.DataFrame({LINE: frame[LINE], "text": cells})
+            self._aside[cells.name].append(aside.filter(numbers.is_null()).drop_nulls())
         return numbers
 
     def restore(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, MarkerCounts]]:

@@ -10,7 +10,7 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import polars as pl
@@ -40,7 +40,7 @@ _BLOCK_LENGTH = 4 * 2**20
 _BLOCK_LENGTH_PER_COLUMN = 4096
 _SAMPLE_LENGTH = 2**20
 _BLOCKS_AHEAD = 2
-_COMPACT_CELLS = 50_000
+_COMPACT_BYTES = 2**18
 _DECLARED = re.compile(rb'(?i)"?sep=([,;|\t])"?[,;\t]*(?=\n)')
 _AS_R_WRITES = re.compile(r'"[^"\n]*"( "[^"\n]*")+\n')
 
@@ -58,7 +58,7 @@ def read_delimited(
     text: Text, separator: str | None, header_line: int | None, markers: Markers | None
 ) -> Delimited:
     """With `markers`, the plain numbers of a large file need not stay text."""
-    block = text.block(_BLOCK_LENGTH)
+    block = text.block(0)  # short, since it is read as text, and alone
     if b"\n" not in block:
         raise InvalidInput(
             "The body is one line, so it has no rows. Send a header line and rows, or JSON "
@@ -71,10 +71,12 @@ def read_delimited(
     _check_size(text, width, len(block) / count_of(block, "\n"))
     frames, uneven, blank_rows = list[pl.DataFrame](), list[Row](), 0
     block = b"".join(block.split(b"\n", line - 1)[line - 1 :])
+    first = [*parse_block(block, line, dialect)]
     compactor = None
-    for part in _parts(text, block, line, head, dialect):
-        if markers and not frames and part.frame.height * width > _COMPACT_CELLS:
-            compactor = Compactor(part.frame, markers)
+    if markers and first[0].frame.height and len(block) > _COMPACT_BYTES:
+        compactor = Compactor(first[0].frame, markers)
+    later = _later_parts(text, line + count_of(block, "\n"), head, dialect, compactor)
+    for part in chain(first, later):
         frames.append(compactor.compact(part.frame) if compactor else part.frame)
         uneven += part.uneven
         blank_rows += part.blank_rows
@@ -98,18 +100,19 @@ def read_delimited(
     return Delimited(head.names, frame, notices, dialect.separator, span, counts)
 
 
-def _parts(text: Text, block: bytes, line: int, head: Head, dialect: Dialect) -> Iterator[Part]:
+def _later_parts(
+    text: Text, line: int, head: Head, dialect: Dialect, compactor: Compactor | None
+) -> Iterator[Part]:
     """In order. Some blocks are parsed ahead, while the next is decoded."""
     length = max(_BLOCK_LENGTH, dialect.width * _BLOCK_LENGTH_PER_COLUMN)
     ahead: deque[Future[list[Part]]] = deque()
     with ThreadPoolExecutor(_BLOCKS_AHEAD) as parsers:
-        while True:
+        while block := text.block(length):
             line_count = count_of(block, "\n")
             check_shape(line + line_count - head.line - 1, dialect.width)
+            dialect = dialect._replace(numbers=compactor.plain_so_far if compactor else {})
             ahead.append(parsers.submit(list, parse_block(block, line, dialect)))
             line += line_count
-            if not (block := text.block(length)):
-                break
             if len(ahead) > _BLOCKS_AHEAD:
                 yield from ahead.popleft().result()
         for parsing in ahead:

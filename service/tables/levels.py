@@ -17,7 +17,7 @@ from service.tables.cells import (
     number_in,
     shown,
 )
-from service.tables.columns import is_date
+from service.tables.dates import is_date
 
 
 class Levels(NamedTuple):

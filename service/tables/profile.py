@@ -11,8 +11,8 @@ from pydantic import BaseModel, Field
 from core.arrays import Floats, Longs
 from core.data.spec import MAX_LEVELS, PLAIN, Feature, Kind, Label, Notation, date_text
 from service.tables.cells import Markers, shown
-from service.tables.columns import is_date, read_column
-from service.tables.dates import day_and_clock, has_short_year
+from service.tables.columns import is_all_finite, read_column
+from service.tables.dates import day_and_clock, has_short_year, is_date
 from service.tables.faults import fault_at, refusal_at
 from service.tables.kinds import Verdict, judge
 from service.tables.levels import levels_among, levels_of
@@ -100,7 +100,7 @@ def profile_column(
         notation = new_notation(cells, verdict.kind, hints)
     else:
         notation = Notation(missing=hints.missing)
-    if cells.dtype.is_float() and cells.is_infinite().any():
+    if cells.dtype.is_float() and not is_all_finite(cells):
         cells = cells.cast(pl.String)  # JSON has no infinity to show them with
     column = ColumnProfile(
         name=name,

@@ -18,8 +18,9 @@ from core.errors import InvalidInput
 from core.evaluate.report import Notice
 from service.tables.cell_options import CellOptions
 from service.tables.cells import Markers, composed, listed, shown
-from service.tables.columns import is_date
+from service.tables.columns import is_all_finite
 from service.tables.compact import MarkerCounts
+from service.tables.dates import is_date
 from service.tables.delimited import read_delimited
 from service.tables.json_rows import count_fields, lazy_rows, parse_rows, to_series
 from service.tables.limits import (
@@ -228,7 +229,8 @@ def _plain(cells: pl.Series) -> pl.Series:
     """One of the few types that the readers know."""
     match cells.dtype:
         case pl.Float16() | pl.Float32() | pl.Float64():
-            return cells.cast(pl.Float64).fill_nan(None)
+            cells = cells.cast(pl.Float64)
+            return cells if is_all_finite(cells) else cells.fill_nan(None)
         case pl.Duration():
             return cells.dt.total_seconds(fractional=True)
         case pl.Datetime():

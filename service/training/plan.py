@@ -1,5 +1,6 @@
 """A job's request at submission: checked against the profiles, with every default filled in."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -45,10 +46,14 @@ class Planned(Generic[Request]):
     request: Request
     target: Target  # without classes, if the profile does not hold them
     rows: int
+    terms: dict[str, int]  # the fewest that each feature makes in a linear model
 
-    def resolved(self, learner: AnyLearner) -> AnyLearner:
-        is_known = self.target.classes or self.target.task == "regression"
-        return learner.resolved(self.target, self.rows) if is_known else learner
+    def resolved(self, learner: AnyLearner, without: Collection[str] = ()) -> AnyLearner:
+        if self.target.classes or self.target.task == "regression":
+            learner = learner.resolved(self.target, self.rows)
+        terms = {name: count for name, count in self.terms.items() if name not in without}
+        learner.check_features(terms, self.rows)
+        return learner
 
 
 def resolve(session: Session, request: TrainingRequest) -> TrainingRequest:
@@ -95,7 +100,14 @@ def resolve_table(
         test = store.find_for_job(session, plan.validation.dataset, "/validation/dataset")
         _check_test_dataset(plan, target, columns, columns_of(test))
         plan.validation = ByDataset(dataset=test.id)
-    return Planned(plan, target, rows)
+    unused = dataset.rows if plan.weight else dataset.rows - rows  # a weight may be zero
+    terms = {name: _fewest_terms(columns[name], options[name], unused) for name in features}
+    return Planned(plan, target, rows, terms)
+
+
+def _fewest_terms(column: ColumnProfile, options: ColumnOptions, unused_rows: int) -> int:
+    has_all_levels = options.kind in LEVEL_KINDS and not options.levels
+    return max(column.distinct - 1 - unused_rows, 1) if has_all_levels else 1
 
 
 def columns_of(dataset: DatasetRecord) -> Columns:

@@ -16,7 +16,7 @@ from core.training import Trained, train
 from service.database import Database
 from service.datasets import store
 from service.tables.cells import Markers, shown
-from service.tables.columns import column_of, read_column
+from service.tables.columns import cells_by_name, read_column
 from service.tables.labelled import labelled_names, labelled_table
 from service.tables.levels import levels_of
 from service.tables.matching import match_names
@@ -57,10 +57,10 @@ def prepare(database: Database, request: TableRequest) -> Prepared:
     with database.read() as session:
         dataset = store.find(session, request.dataset)
     names = [*request.columns, *([request.fold_column] if request.fold_column else [])]
-    frame = store.load_frame(database, dataset, names)
+    stored = cells_by_name(store.load_frame(database, dataset, names))
     profile = store.profile_of(dataset)
     columns = {column.name: column for column in profile.columns}
-    table, rows, counts, notices = training_table(frame, columns, request)
+    table, rows, counts, notices = training_table(stored, columns, request)
     notices += [
         notice
         for notice in profile.warnings
@@ -76,7 +76,7 @@ def prepare(database: Database, request: TableRequest) -> Prepared:
             check_fold_count(len(table), len(table), "/validation/folds")
             validation = Folds("leave_one_out", np.arange(len(table)))
         case ByFoldColumn(fold_column=name):
-            validation = _column_folds(columns[name], column_of(frame, name).gather(rows))
+            validation = _column_folds(columns[name], stored[name].gather(rows))
         case ByHoldout(holdout=share):
             table, held = hold_out(table, share, request.seed)
             counts.used, counts.held_out = len(table), len(held)

@@ -11,7 +11,7 @@ from core.data.table import Table
 from core.errors import InvalidInput
 from core.evaluate.report import Notice, RowCounts
 from service.tables.cells import Markers, listed, shown
-from service.tables.columns import column_of, read_column
+from service.tables.columns import read_column
 from service.tables.faults import refusal_at
 from service.tables.labelled import read_outcomes, read_weights
 from service.tables.levels import levels_of, merged_notice
@@ -35,14 +35,16 @@ class TrainingTable(NamedTuple):
     notices: list[Notice]
 
 
-def training_table(frame: pl.DataFrame, columns: Columns, plan: TableRequest) -> TrainingTable:
-    """Takes each feature out of the frame as it is read, so that both are never held whole."""
+def training_table(
+    stored: dict[str, pl.Series], columns: Columns, plan: TableRequest
+) -> TrainingTable:
+    """Takes each feature out of `stored` as it is read, so that both are never held whole."""
     notices = [_left_out(name, columns[name].flag or "constant") for name in plan.left_out]
-    weights = np.ones(frame.height)
+    weights = np.ones(len(stored[plan.target]))
     if weight := weight_of(plan, columns):
-        weights = read_weights(column_of(frame, weight.name), weight, NO_HINTS)
+        weights = read_weights(stored[weight.name], weight, NO_HINTS)
     has_weight = weights > 0
-    target, outcomes, has_target = _target(frame, columns, plan, has_weight, notices)
+    target, outcomes, has_target = _target(stored[plan.target], columns, plan, has_weight, notices)
     kept = has_target & has_weight
     if not kept.any():
         raise InvalidInput("No row has both a target and a positive weight.", "/target")
@@ -52,8 +54,7 @@ def training_table(frame: pl.DataFrame, columns: Columns, plan: TableRequest) ->
     values = np.empty((len(names), kept.sum()))
     has_feature = np.zeros(values.shape[1], np.bool_)
     for name in names:
-        cells = column_of(frame, name)
-        frame.drop_in_place(name)
+        cells = stored.pop(name)
         feature, found = _feature(cells, columns[name], plan.columns[name], kept, notices)
         is_known = ~np.isnan(found)
         if np.fmin.reduce(found) < np.fmax.reduce(found):
@@ -87,7 +88,7 @@ def weight_of(plan: TableRequest, columns: Columns) -> Feature | None:
 
 
 def _target(
-    frame: pl.DataFrame,
+    cells: pl.Series,
     columns: Columns,
     plan: TableRequest,
     has_weight: Flags,
@@ -95,7 +96,7 @@ def _target(
 ) -> tuple[Target, Floats, Flags]:
     """The target, its value in each row, and which rows have one."""
     name, options = plan.target, plan.columns[plan.target]
-    cells, notation = column_of(frame, name), notation_for(columns[name], options)
+    notation = notation_for(columns[name], options)
     if plan.task == "regression":
         target = Target(name, "regression", (), notation)
         outcomes = read_outcomes(cells, target, NO_HINTS)

@@ -15,6 +15,8 @@ from tests.conftest import new_database
 from tests.processes import TREESERVE, Command, environment, eventually
 from tests.service.model_calls import ROOT, ok, train
 
+pytestmark = pytest.mark.long
+
 BLOCKS = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.DOTALL)
 STARTS = {"sqlite": ("treeserve backup", "rm -f"), "postgresql": ("pg_dump", "pg_restore")}
 TABLE = "x,y\n" + "".join(f"{x},{'ab'[x > 30]}\n" for x in range(60))

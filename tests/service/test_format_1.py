@@ -94,6 +94,12 @@ def test_a_tree_is_pruned_again_from_its_stored_sequence(old, model):
     assert_predicts(old, f"{model}@3", pruned)
 
 
+@pytest.mark.parametrize("model", [model for model in MODELS if "auc" in MODELS[model]])
+def test_the_predictions_of_a_validation_are_still_drawn(old, model):
+    curves = ok(old.get(f"/v1/models/{model}/plots/roc.json"))["data"]["curves"]
+    assert curves[0]["auc"] == pytest.approx(MODELS[model]["auc"])
+
+
 def test_the_dataset_can_be_read_and_scored(old):
     assert ok(old.get("/v1/datasets/generated/rows?limit=5"))["items"] == ANSWERS["dataset_rows"]
     scored = ok(old.post("/v1/models/cart-regression/evaluate", json={"dataset": "generated"}))

@@ -4,11 +4,14 @@ import random
 from contextlib import closing
 
 import polars as pl
+import pytest
 from sqlalchemy import func, select
 
 from service.records import ChunkRecord
 from tests.processes import Command, eventually
 from tests.service.model_calls import ok, parquet, train
+
+pytestmark = pytest.mark.long
 
 
 def bytes_on_disk(database, folder):

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field
 
-from core.arrays import Flags
+from core.arrays import Flags, Longs
 from core.data.folds import assign_folds
 from core.data.spec import Target
 from core.data.table import Table
@@ -173,13 +173,13 @@ class Boosting(Ensemble):
         ]
         weight = sum(table.weights[rows].sum() for rows in held)
         patience, losses, best = max(20, round(2.5 / self.learning_rate)), list[float](), 0
+        work = table.values.size * table.target.score_count
+        each = tasks.executor.map if small and work >= _CELLS_PER_MEMBER else map
         with ExitStack() as teams:
             for booster in boosters:
                 teams.enter_context(booster.grower.assisted())
             while len(losses) < min(self._rounds(table.target), best + patience):
-                for booster in boosters:
-                    booster.add_round(keep=False)
-                losses.append(sum(map(Booster.total_loss, boosters, held)) / weight)
+                losses.append(sum(each(_loss_after_a_round, boosters, held)) / weight)
                 best = len(losses) - 1 if losses[-1] < losses[best] else best
                 tasks.advance()
         return losses
@@ -200,3 +200,8 @@ class Boosting(Ensemble):
         return Booster(
             table, binned, training, Recipe(loss, self.learning_rate, settings, seed), members
         )
+
+
+def _loss_after_a_round(booster: Booster, rows: Longs) -> float:
+    booster.add_round(keep=False)
+    return booster.total_loss(rows)

@@ -11,6 +11,7 @@ import numpy as np
 
 from core.arrays import Floats, Ints, Longs, sum_by
 from core.data.table import Table
+from core.evaluate.forecasts import Forecasts
 from core.evaluate.metrics import classification_metrics, regression_metrics
 from core.evaluate.report import Metrics
 from core.kernels import kernel
@@ -39,15 +40,29 @@ class NodeScores(NamedTuple):
         return NodeScores(*(np.concatenate(parts) for parts in zip(*folds, strict=True)))
 
     def metrics(self, cp_by_fold: Floats, decision: Decision, rows: int, spread: float) -> Metrics:
-        cp = cp_by_fold[self.fold]
-        leaves = splits_kept(self.leaf_until, cp) & ~splits_kept(self.leaf_from, cp)
-        tally, probabilities = self.tally[leaves], self.probabilities[leaves]
+        tally, probabilities = self._leaves(cp_by_fold)
         if probabilities.shape[1] == 0:
             weight, absolute, squared, _ = tally.sum(axis=0)
             return regression_metrics(rows, weight, absolute, squared, spread)
         leaf, actual = np.nonzero(tally)
         predictions = Predictions(decision.choose(probabilities), probabilities)
         return classification_metrics(rows, predictions, leaf, actual, tally[leaf, actual])
+
+    def forecasts(self, cp_by_fold: Floats, rows: int) -> Forecasts | None:
+        """Only each leaf's weight per class is known, so it is shared among rows of mean weight."""
+        tally, probabilities = self._leaves(cp_by_fold)
+        if probabilities.shape[1] == 0:
+            return None
+        leaf, actual = np.nonzero(tally)
+        weights = tally[leaf, actual]
+        counts = np.maximum(np.rint(weights / weights.sum() * rows), 1).astype(np.int64)
+        by_row = (np.repeat(each, counts) for each in (leaf, actual, weights / counts))
+        return Forecasts.sampled(probabilities, *by_row)
+
+    def _leaves(self, cp_by_fold: Floats) -> tuple[Floats, Floats]:
+        cp = cp_by_fold[self.fold]
+        leaves = splits_kept(self.leaf_until, cp) & ~splits_kept(self.leaf_from, cp)
+        return self.tally[leaves], self.probabilities[leaves]
 
     def losses(self, cps: Floats, decision: Decision) -> Floats:
         """The weighted sums of the rows' losses, and of their squares, at each descending cp."""

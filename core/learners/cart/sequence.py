@@ -72,12 +72,14 @@ class PruningSequence:
             metrics=nodes.metrics(np.array([cp]), decision, rows, spread)
         )
         report.validation = ValidationScore(method=self.validation_method, metrics=None)
+        forecasts = None
         if self.validation:
             nodes, rows, spread = self.validation
             if cp_by_fold is None:
                 folds = nodes.fold.max() + 1
                 cp_by_fold = np.full(folds, fold_cps(self.table.cp)[row] if folds > 1 else cp)
             report.validation.metrics = nodes.metrics(cp_by_fold, decision, rows, spread)
+            forecasts = nodes.forecasts(cp_by_fold, rows)
         report.cp_table = self._cp_rows(row)
         if tree.leaf_count == 1:
             detail = (
@@ -85,7 +87,7 @@ class PruningSequence:
                 "allowed by min_split and min_leaf, or none was worth its cp."
             )
             report.warnings.append(Notice(code=NO_SPLIT, detail=detail))
-        return Trained(model, report, encode(model), pruning)
+        return Trained(model, report, encode(model), pruning, forecasts)
 
     def _cp_rows(self, chosen: int) -> list[CpRow]:
         cps, rel_error, cv_error, cv_se = self.table

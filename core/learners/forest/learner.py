@@ -1,6 +1,7 @@
 """A random forest: many deep trees, each on its own sample, with random features at each split."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Literal, Self
@@ -144,13 +145,19 @@ class Forest(Ensemble):
             return round(math.sqrt(count)) if table.target.classes else -(-count // 2)
         if self.features_per_split == "all":
             return count
-        if self.features_per_split > count:
+        self._check_count(count)
+        return self.features_per_split
+
+    def check_features(self, terms: Mapping[str, int], rows: int) -> None:
+        self._check_count(len(terms))
+
+    def _check_count(self, features: int) -> None:
+        if isinstance(self.features_per_split, int) and self.features_per_split > features:
             raise InvalidInput(
-                f"There are {count} features, fewer than {self.features_per_split}. "
+                f"There are {features} features, fewer than {self.features_per_split}. "
                 'For bagging, say "all".',
                 "/learner/features_per_split",
             )
-        return self.features_per_split
 
     def _sampling(self, table: Table) -> Sampling:
         groups = [np.arange(len(table))]

@@ -7,7 +7,7 @@ A missing value has the feature's mean effect in training or, if there were gaps
 this term gives them. A level that training did not see is missing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -113,12 +113,12 @@ class Design:
             for feature, values in zip(table.features, table.values, strict=True)
         )
         terms = [list(part.terms()) for part in parts]
-        counts = np.array([len(own) for own in terms])
-        _check_size(table, counts, most_terms)
+        counts = {each.name: len(own) for each, own in zip(table.features, terms, strict=True)}
+        check_terms(counts, len(table), most_terms)
         return Design(
             tuple(name for own in terms for name, _ in own),
             np.array([mean for own in terms for _, mean in own], np.float64),
-            np.append(0, np.cumsum(counts)),
+            np.append(0, np.cumsum([*map(len, terms)])),
             parts,
         )
 
@@ -197,12 +197,12 @@ def _number(feature: Feature, values: Floats, weights: Floats, trim: float) -> _
     return _Number(feature, centre, low, high, _gaps(present, weights))
 
 
-def _check_size(table: Table, counts: Longs, most_terms: int) -> None:
-    terms, widest = int(counts.sum()), int(counts.argmax())
-    if terms > most_terms or terms * len(table) > MAX_CELLS:
+def check_terms(counts: Mapping[str, int], rows: int, most_terms: int = MAX_TERMS) -> None:
+    terms, widest = sum(counts.values()), max(counts, key=counts.__getitem__)
+    if terms > most_terms or terms * rows > MAX_CELLS:
         raise InvalidInput(
-            f"The features make {terms:,} terms ('{table.features[widest].name}' makes "
-            f"{counts[widest]:,}) on {len(table):,} rows. This method takes {most_terms:,} terms, "
+            f"The features make {terms:,} terms ('{widest}' makes "
+            f"{counts[widest]:,}) on {rows:,} rows. This method takes {most_terms:,} terms, "
             f"and {MAX_CELLS:,} rows times terms. Exclude features, or use boosting or a forest.",
             "/features",
         )

@@ -1,5 +1,6 @@
 """The lasso, ridge and between (Zou and Hastie, 2005), at the penalty that folds prefer."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from core.evaluate.report import Coefficient, CoefficientPath, Notice, PathStep,
 from core.evaluate.validation import Folds, Unseen, Validation
 from core.explain.describe import ranked
 from core.learners.base import Learner, Trained, tuning_folds
-from core.learners.linear.design import Design, refuse_many_classes
+from core.learners.linear.design import Design, check_terms, refuse_many_classes
 from core.learners.linear.lasso import Choice, CrossValidated, Problem, Settings
 from core.learners.linear.lasso_path import Path
 from core.model.document import encode
@@ -56,6 +57,9 @@ class ElasticNet(Learner):
     def resolved(self, target: Target, rows: int) -> Self:
         refuse_many_classes(target, self.method)
         return self
+
+    def check_features(self, terms: Mapping[str, int], rows: int) -> None:
+        check_terms(terms, rows)
 
     def fit_model(self, table: Table, seed: int, tasks: Tasks) -> Model:
         model = self.fit(table, None, seed, tasks.quiet()).model

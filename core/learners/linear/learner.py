@@ -3,6 +3,7 @@
 The modules that need scipy are imported by the fit, so that the API process never loads it.
 """
 
+from collections.abc import Mapping
 from typing import Literal, Self
 
 from pydantic import Field
@@ -13,7 +14,7 @@ from core.data.table import Table
 from core.errors import InvalidInput
 from core.evaluate.validation import Validation
 from core.learners.base import Learner, Trained
-from core.learners.linear.design import Design, refuse_many_classes
+from core.learners.linear.design import Design, check_terms, refuse_many_classes
 from core.model.document import encode
 from core.model.linear import Link
 from core.model.model import Model
@@ -43,6 +44,10 @@ class LinearRegression(Learner):
             )
         return self.model_copy(update={"link": link})
 
+    def check_features(self, terms: Mapping[str, int], rows: int) -> None:
+        check_terms(terms, rows, MAX_TERMS)
+        _check_determined(sum(terms.values()), rows)
+
     def _link(self, target: Target) -> Link:
         return self.link or ("logit" if target.classes else "identity")
 
@@ -59,12 +64,7 @@ class LinearRegression(Learner):
         from core.learners.linear.inference import report_on
 
         design = Design.of(table, most_terms=MAX_TERMS)
-        if len(design) >= len(table):
-            raise InvalidInput(
-                f"With the intercept there are {len(design) + 1:,} terms and only {len(table):,} "
-                "rows, which cannot determine them. Use elastic_net, or fewer features.",
-                "/learner/method",
-            )
+        _check_determined(len(design), len(table))
         self.expect_steps(table, validation, tasks)
         fit = fit_glm(design, table, self._link(table.target))
         model = self._model(design, table, fit.columns.padded(fit.coefficients))
@@ -77,3 +77,12 @@ class LinearRegression(Learner):
     def _model(self, design: Design, table: Table, coefficients: Floats) -> Model:
         linear = design.linear(self._link(table.target), coefficients[0], coefficients[1:])
         return Model("linear", table.features, table.target, (), linear=linear)
+
+
+def _check_determined(terms: int, rows: int) -> None:
+    if terms >= rows:
+        raise InvalidInput(
+            f"With the intercept there are {terms + 1:,} terms and only {rows:,} rows, which "
+            "cannot determine them. Use elastic_net, or fewer features.",
+            "/learner/method",
+        )

@@ -5,7 +5,7 @@ import { action, asOptions, field, fill, h, input, later, note, save, select } f
 import { labelText } from "./json.js";
 import { count, datasetName, time } from "./words.js";
 
-const takesRows = ({ name, needs_rows }) => needs_rows || name === "confusion";
+const takesRows = ({ name, needs_rows }) => needs_rows || ["roc", "calibration", "confusion"].includes(name);
 
 export async function pictures(version, route) {
   const [plots, datasets] = await Promise.all([

@@ -13,6 +13,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests.processes import PATIENCE, Command
 from tests.service.model_calls import TITANIC, import_stump, ok, train
 
+pytestmark = pytest.mark.long
+
 ADMIN_KEY = "an-admin-key-for-the-console"
 NARROW = {"width": 360, "height": 740}
 MARKUP = '<img src=x onerror="alert(1)">'

@@ -239,7 +239,7 @@ def test_a_version_without_its_dataset_takes_another(client, name):
     train(client, f"{name}-own", PEOPLE.write_csv(), target="survived")
     dataset = ok(client.get(f"/v1/datasets/{name}-own"))["id"]
     ok(client.delete(f"/v1/datasets/{dataset}"), 204)
-    assert "has been deleted" in refused(client.get(f"/v1/models/{name}-own/plots/roc.svg"))
+    assert "has been deleted" in refused(client.get(f"/v1/models/{name}-own/plots/rate.svg"))
     assert "lacks" in refused(client.get(f"/v1/models/{name}-own/plots/roc.svg?dataset={name}"))
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.service.model_calls import ok, parquet, refused, train
+from tests.service.model_calls import ok, parquet, train
 from tests.service.plot_calls import PEOPLE, numbers, plots, report, view
 
 FOREST = {"method": "forest", "trees": 10, "min_leaf": 1}
@@ -20,7 +20,7 @@ def noise(rows):
     return pl.DataFrame(features | {"y": random.choice(["a", "b"], rows)})
 
 
-def test_a_holdout_is_drawn_again_without_the_rows_that_the_job_left_out(client, name):
+def test_a_holdout_is_drawn_without_the_rows_that_the_job_left_out(client, name):
     row = pl.int_range(pl.len())
     table = PEOPLE.with_columns(
         pl.when(row % 11 > 0).then(pl.exclude("survived")),
@@ -37,33 +37,45 @@ def test_a_holdout_is_drawn_again_without_the_rows_that_the_job_left_out(client,
     assert numbers(client, name, "rate")["overall"] == pytest.approx(overall)
 
 
-def test_a_test_dataset_is_used_while_it_lasts(client, name):
+def test_the_curve_of_a_test_dataset_outlasts_it(client, name):
     test = ok(client.post("/v1/datasets", content=PEOPLE[200:].write_csv()), 201)["id"]
     train(client, name, PEOPLE[:200].write_csv(), target="survived", validation={"dataset": test})
     roc = view(client, name, "roc")
     assert (roc["source"]["unseen_by"], roc["source"]["dataset"]) == ("dataset", test)
     assert auc_of(roc) == pytest.approx(report(client, name)["validation"]["metrics"]["auc"])
     ok(client.delete(f"/v1/datasets/{test}"), 204)
-    assert "tested on has been deleted" in refused(client.get(f"/v1/models/{name}/plots/roc.json"))
+    assert view(client, name, "roc") == roc
+
+
+def test_a_forest_that_learnt_noise_is_not_flattered(client, name):
+    train(client, name, parquet(noise(1000)), target="y", learner=FOREST)
+    assert auc_of(view(client, name, "roc", dataset=name)) > 0.9
+    assert auc_of(view(client, name, "roc")) == pytest.approx(0.5, abs=0.1)
 
 
 @pytest.mark.parametrize("on_itself", [False, True])
-def test_a_forest_that_learnt_noise_is_not_flattered(client, name, on_itself):
+def test_without_validation_the_rows_are_called_training_rows(client, name, on_itself):
     validation = {"dataset": name} if on_itself else "none"
     train(client, name, parquet(noise(1000)), target="y", learner=FOREST, validation=validation)
-    assert auc_of(view(client, name, "roc", dataset=name)) > 0.9
-    roc = view(client, name, "roc")
-    assert (roc["source"]["unseen_by"], auc_of(roc)) == ("refit", pytest.approx(0.5, abs=0.1))
-    assert plots(client, name)["confusion"]["needs_rows"]
-    assert np.sum(numbers(client, name, "confusion")["matrix"]) == 300
+    for plot in "roc", "calibration", "confusion":
+        assert "this is not validation" in view(client, name, plot)["note"]
+        assert plots(client, name)[plot]["needs_rows"]
 
 
-def test_a_large_job_is_not_repeated(client, name):
+@pytest.mark.parametrize("learner", [{"method": "cart"}, {"method": "linear"}])
+def test_a_large_job_keeps_a_sample(client, name, learner):
     table = noise(60_000).select("y", z=(pl.col("y") == "a") ^ (pl.col("x") < 0.1))
-    train(client, name, parquet(table), target="y")
+    train(client, name, parquet(table), target="y", learner=learner)
     roc = view(client, name, "roc")
-    assert (roc["source"]["unseen_by"], roc["source"]["rows"]) == (None, 60_000)
-    assert "nearly as well in validation" in roc["note"]
+    assert (roc["source"]["rows"], roc["source"]["available"]) == (50_000, 60_000)
+    assert auc_of(roc) == pytest.approx(0.9, abs=0.01)
+
+
+def test_a_weighted_tree_has_the_curve_of_its_report(client, name):
+    table = PEOPLE.with_columns(w=pl.col("pclass") ** 2 / 7)
+    train(client, name, table.write_csv(), target="survived", weight="w")
+    auc = report(client, name)["validation"]["metrics"]["auc"]
+    assert auc_of(view(client, name, "roc")) == pytest.approx(auc)
 
 
 def test_a_pruned_version_has_the_curve_of_its_own_size(client, name):

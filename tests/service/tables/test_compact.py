@@ -16,6 +16,17 @@ LATE = {
     "codes": "007,1.25,red,2024-01-31\n",
     "other spellings": '1.5,"1,25", red ,31 Jan 2024\n',
     "long integers": f"{2**70},{2**53 + 1},red,2024-01-31\n",
+    "a code alone": "007,1.25,red,2024-01-31\n",
+    "a quoted code": '"007",1.25,red,2024-01-31\n',
+    "quoted numbers": '"7","1.25","a, b",2024-01-31\n"",1.5,"a\nb",2024-01-31\n',
+    "no number alone": "7,nan,red,2024-01-31\n",
+    "infinity alone": "7,-inf,red,2024-01-31\n",
+    "a long float alone": f"7,{2**53 + 1},red,2024-01-31\n",
+    "a fraction alone": "7.5,1e3,red,2024-01-31\n",
+    "signs": "+7,+.5,red,2024-01-31\n-0,5.,red,2024-01-31\n",
+    "trailing text": "7x,1.5y,red,2024-01-31\n",
+    "padding": ' 7,1.5 ," red",2024-01-31\n',
+    "blank rows": "\n,,,\n7,1.5,red,2024-01-31\n",
     "the header again": "count,size,colour,day\n",
     "a note": ",,,\nSource: the yearly survey of sizes,,,\n",
 }
@@ -45,7 +56,7 @@ def test_a_late_line_means_the_same(late, monkeypatch):
     )
     data = (frame.write_csv() + LATE[late]).encode()
     text_types, *as_text = taken_in(data)
-    monkeypatch.setattr(delimited, "_COMPACT_CELLS", 100)
+    monkeypatch.setattr(delimited, "_COMPACT_BYTES", 100)
     monkeypatch.setattr(delimited, "_BLOCK_LENGTH", 20_000)
     monkeypatch.setattr("service.tables.text.PIECE_BYTES", 1_000)
     types, *compact = taken_in(data)

@@ -82,3 +82,18 @@ def test_the_api_does_not_load_scipy_for_these_methods():
     # numba itself imports the bare package, to check its version.
     code = "import sys, service.app; print({'scipy.linalg', 'scipy.special'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("learner", "levels", "words"),
+    [
+        ({"method": "linear"}, 2_500, "2,500 terms ('shop' makes 2,499)"),
+        ({"method": "elastic_net"}, 21_000, "takes 20,000 terms"),
+        ({"method": "forest", "features_per_split": 3}, 5, "There are 2 features"),
+    ],
+)
+def test_features_that_a_method_cannot_take_are_a_422(client, name, learner, levels, words):
+    rows = "".join(f"s{row % levels},{row % 7},{row / 3}\n" for row in range(2 * levels + 20))
+    ok(client.post(f"/v1/datasets?name={name}", content="shop,x,y\n" + rows), 201)
+    job = {"model": name, "dataset": name, "target": "y", "learner": learner}
+    assert words in refused(client.post("/v1/jobs", json=job))

@@ -13,6 +13,8 @@ from tests.conftest import new_database
 from tests.dask_cluster import DaskProcesses
 from tests.processes import Command, eventually
 
+pytestmark = pytest.mark.long
+
 on_one_database = pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
 LEARNERS = [
     {"method": "cart"},

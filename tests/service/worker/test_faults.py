@@ -16,6 +16,8 @@ from sqlalchemy import make_url
 from tests.conftest import POSTGRES_URL, new_database
 from tests.processes import Command, eventually, is_gone
 
+pytestmark = pytest.mark.long
+
 LEASE_SECONDS = 2
 on_one_database = pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
 ENDLESS = {"validation": {"folds": 10_000}}

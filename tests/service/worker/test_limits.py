@@ -16,6 +16,8 @@ from tests.conftest import POSTGRES_URL
 from tests.processes import Command, eventually
 from tests.service.model_calls import stump
 
+pytestmark = pytest.mark.long
+
 on_one_database = pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
 BLOCKED_WRITERS = (
     "FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database() "
