@@ -76,8 +76,8 @@ def _regular(block: bytes, line: int, dialect: Dialect) -> Part | None:
     if lines * length > 4 * len(data):  # polars would fill each blank line with nulls
         return None
     text = pl.Series([data]).cast(pl.String)  # for polars' patterns, which are many times faster
-    is_padded = _may_have_padding(data, text, separator)
-    frame = None if is_padded else _with_numbers(data, text, dialect)
+    is_bare = not _may_need_stripping(data, text, separator)
+    frame = _with_numbers(data, text, dialect) if is_bare else None
     if frame is None and (frame := _parsed(data, separator, _schema(length))) is None:
         return None
     numbers = pl.int_range(line, line + frame.height, dtype=pl.UInt32, eager=True)
@@ -90,7 +90,7 @@ def _regular(block: bytes, line: int, dialect: Dialect) -> Part | None:
     if has_quotes and may_be_short and marks - expected != _within_cells(frame, separator).sum():
         return None
     stripped = frame
-    if is_padded or (has_quotes and b'""' in data):
+    if not is_bare:
         stripped = frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
     if any(cells.count() for cells in stripped.get_columns()[width:]):
         return None
@@ -109,7 +109,7 @@ def _parsed(data: bytes, separator: str, schema: Schema) -> pl.DataFrame | None:
 def _with_numbers(data: bytes, text: pl.Series, dialect: Dialect) -> pl.DataFrame | None:
     """None if a number might say less than its text: a code such as 007, or too many digits."""
     has_codes = f"{_edge(dialect.separator)}0[0-9]"
-    if not dialect.numbers or b'""' in data or text.str.contains(has_codes).item():
+    if not dialect.numbers or text.str.contains(has_codes).item():
         return None
     frame = _parsed(data, dialect.separator, {**_schema(dialect.length), **dialect.numbers})
     is_exact = frame is not None and all(are_exact(cells) for cells in frame)
@@ -128,11 +128,11 @@ def _edge(separator: str) -> str:
     return rf'[\n"\x{ord(separator):02x}]'
 
 
-def _may_have_padding(data: bytes, text: pl.Series, separator: str) -> bool:
-    """Whether a cell may begin or end with a space. Stripping costs as much as parsing."""
+def _may_need_stripping(data: bytes, text: pl.Series, separator: str) -> bool:
+    """Whether a cell may be padded, or empty within quotes. Stripping costs as much as parsing."""
     edge, space = _edge(separator), "[" + " \t\v\f\r".replace(separator, "") + "]"
     is_wide = any(lead in data for lead in _WIDE_SPACE_LEADS)
-    return is_wide or bool(text.str.contains(f"{edge}{space}|{space}{edge}").item())
+    return is_wide or bool(text.str.contains(f'{edge}{space}|{space}{edge}|""').item())
 
 
 def _has_loose_quote(data: bytes, separator: str) -> bool:

@@ -41,6 +41,15 @@ def is_all_finite(cells: pl.Series) -> bool:
     return math.isfinite(cells.sum()) or bool(cells.is_finite().all())
 
 
+def as_numbers_if_plain(cells: pl.Series) -> pl.Series:
+    """Text that is nothing but plain numbers needs no search for other notations."""
+    if cells.dtype != pl.String:
+        return cells
+    numbers = cells.cast(pl.Float64, strict=False)
+    is_plain = numbers.null_count() == cells.null_count() and is_all_finite(numbers)
+    return numbers if is_plain else cells
+
+
 def read_column(cells: pl.Series, reader: Reader, usual: Floats | None = None) -> ReadColumn:
     """`usual` is the result of the reader's `read_usual`, if that is at hand."""
     if isinstance(cells.dtype, pl.Enum) or (is_date(cells) and type(reader) is not DateReader):
@@ -74,7 +83,7 @@ def read_at_once(cells: Sequence[object], reader: Reader, out: Floats) -> bool:
     types = set(map(type, cells))
     try:
         if type(reader) is NumberReader and types <= {float, int, NoneType}:
-            out[:] = reader.unmarked(np.array(cells, np.float64))
+            out[:] = reader.unmarked(np.fromiter(cells, np.float64, len(cells)))
             return not np.isinf(out).any()
         # To a set, true is 1. Lists and objects cannot be in one.
         if (bool in types and types & {int, float}) or types & {list, dict}:

@@ -11,11 +11,11 @@ import numpy as np
 import polars as pl
 
 from core.arrays import Floats
-from core.data.spec import Feature
+from core.data.spec import PLAIN, Feature
 from core.errors import InvalidInput, pointer_to
 from core.evaluate.report import Notice
 from service.tables.cells import BadCell, DoubtfulCell, UnknownLevel, listed, shown
-from service.tables.columns import column_of, read_at_once, read_column
+from service.tables.columns import as_numbers_if_plain, column_of, read_at_once, read_column
 from service.tables.faults import is_tolerated, refusal, refusal_at, unread_notice
 from service.tables.limits import check_shape
 from service.tables.matching import match_names, nearest_hint
@@ -172,6 +172,8 @@ def read_feature(
     cells: pl.Series, feature: Feature, hints: Hints, strict: bool, reader: Reader | None = None
 ) -> Encoded:
     """A column of a table that the model has not seen. `reader` is the feature's, if at hand."""
+    if feature.kind == "numeric" and feature.notation == PLAIN and hints == NO_HINTS:
+        cells = as_numbers_if_plain(cells)
     notation = notation_of(cells, feature.kind, hints, feature.notation)
     if reader is None or notation != feature.notation:
         reader = reader_for(replace(feature, notation=notation))

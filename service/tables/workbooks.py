@@ -1,7 +1,9 @@
 """A sheet of an xlsx workbook, written out as the CSV that it would be saved as."""
 
 import re
+import string
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from typing import IO
 
 import fastexcel
@@ -14,7 +16,7 @@ from service.tables.cells import listed, shown
 from service.tables.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 from service.tables.packing import check_unpacked_size, first_bytes, pieces, refusing_damage
 
-_FILLED_CELL = re.compile(rb"""r=["']([A-Za-z]{1,9})([0-9]{1,12})["'][^<>]*+(?<!/)>""")
+_FILLED_CELL = r"""r=["'][A-Za-z]{1,9}[0-9]{1,12}["'](?:[^<>]*[^<>/])?>"""
 _STRING_COUNT = re.compile(rb"""uniqueCount=["']([0-9]{1,30})""")
 _SPARSE_CELLS = 5_000_000
 _CLOCK = r"^\d{4}-\d\d-\d\d \d\d:"
@@ -22,14 +24,20 @@ _CLOCK = r"^\d{4}-\d\d-\d\d \d\d:"
 
 def write_sheet(file: IO[bytes], name: str | None, limit: int, out: IO[bytes]) -> list[Notice]:
     """Without a name, the first visible sheet that holds something."""
-    with refusing_damage("an xlsx workbook", fastexcel.FastExcelError):
+    with (
+        refusing_damage("an xlsx workbook", fastexcel.FastExcelError),
+        ThreadPoolExecutor(1) as thread,
+    ):
         _check_size(zipfile.ZipFile(file), min(limit, MAX_WORKBOOK_BYTES))
-        book = fastexcel.read_excel(first_bytes(file, -1))
+        data = first_bytes(file, -1)
+        book = fastexcel.read_excel(data)
         if name is not None and name not in book.sheet_names:
             detail = f"No sheet is called {shown(name)}; there are {listed(book.sheet_names, 20)}."
             raise InvalidInput(detail, "/sheet")
-        chosen, filled = None, []
-        for each in book.sheet_names if name is None else [name]:
+        names, chosen, filled = book.sheet_names if name is None else [name], None, []
+        # As text, a number is rounded to nine decimals; as a number, the text 007 is 7.
+        ahead = {first: thread.submit(_numbers, data, first) for first in names[:1]}
+        for each in names:
             sheet = book.load_sheet(each, header_row=None, skip_rows=0, dtypes="string")
             if sheet.width:
                 filled.append(each)
@@ -37,14 +45,18 @@ def write_sheet(file: IO[bytes], name: str | None, limit: int, out: IO[bytes]) -
                     chosen = sheet
         if chosen is None:
             raise InvalidInput("The sheet is empty. Send a header row and at least one more.")
-        # As text, a number is rounded to nine decimals; as a number, the text 007 is 7.
-        numbers = book.load_sheet(chosen.name, header_row=None, skip_rows=0, dtypes="float")
-        frame = _as_saved(pl.DataFrame(chosen), pl.DataFrame(numbers))
+        numbers = ahead.get(chosen.name) or thread.submit(_numbers, data, chosen.name)
+        frame = _as_saved(pl.DataFrame(chosen), numbers.result())
     frame.write_csv(out, include_header=False)
     if len(filled) == 1:
         return []
     detail = f"The sheet {shown(chosen.name)} was read; ?sheet= chooses from {listed(filled, 20)}."
     return [Notice(code="sheet_chosen", detail=detail)]
+
+
+def _numbers(workbook: bytes, sheet: str) -> pl.DataFrame:
+    book = fastexcel.read_excel(workbook)
+    return pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float"))
 
 
 def _as_saved(texts: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
@@ -79,10 +91,11 @@ def _check_size(archive: zipfile.ZipFile, limit: int) -> None:
                 piece, rest = rest + piece, piece[-256:]
                 if any(int(count) > member.file_size for count in _STRING_COUNT.findall(piece)):
                     raise zipfile.BadZipFile("it counts more strings than it holds")
-                if found := _FILLED_CELL.findall(piece):
-                    letters, digits = zip(*found, strict=True)
-                    columns = max(columns, *map(_column_number, {*letters}))
-                    rows, cells = max(rows, *map(int, {*digits})), cells + len(found)
+                text = pl.Series([piece.decode("latin-1")])
+                if len(found := text.str.extract_all(_FILLED_CELL).item()):
+                    lowest, rightmost = _extent(found)
+                    rows, columns = max(rows, lowest), max(columns, rightmost)
+                    cells += len(found)
         if rows * columns > min(MAX_SHEET_CELLS, max(_SPARSE_CELLS, 100 * cells)):
             raise TooLarge(
                 f"A sheet spans {rows:,} rows and {columns:,} columns, which is too large or too "
@@ -90,5 +103,16 @@ def _check_size(archive: zipfile.ZipFile, limit: int) -> None:
             )
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
+def _extent(tags: pl.Series) -> tuple[int, int]:
+    """The last row and column among tags that begin as r="B7" does."""
+    starts = tags.str.slice(len('r="'))
+    places = starts.str.head(starts.str.find("[\"']"))
+    rows = places.str.strip_chars_start(string.ascii_letters).cast(pl.Int64).to_numpy()
+    columns = places.str.strip_chars_end(string.digits).unique()
+    return int(rows.max()), max(map(_column_number, columns))
+
+
+def _column_number(letters: str) -> int:
+    return sum(
+        (letter - 64) * 26**place for place, letter in enumerate(letters.upper().encode()[::-1])
+    )
