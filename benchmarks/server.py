@@ -65,7 +65,9 @@ class Server:
     def send(self, method: str, path: str, **options: Any) -> httpx.Response:
         response = self.client.request(method, path, **options)
         if response.is_error:
-            raise Refused(f"{response.status_code}: {response.text}")
+            raise Refused(
+                f"{response.status_code}: {response.json().get('detail') or response.text}"
+            )
         return response
 
     def call(self, method: str, path: str, **options: Any) -> Any:

@@ -35,18 +35,19 @@ class CorruptBlob(Exception):
 
 
 def store(database: Database, source: IO[bytes], compress: bool) -> int:
-    with database.write() as session:
-        created = insert(BlobRecord).values(compressed=compress).returning(BlobRecord.id)
-        blob_id = session.execute(created).scalar_one()
-    touch = update(BlobRecord).where(BlobRecord.id == blob_id).values(written_at=now())
-    digest, position = hashlib.sha256(), 0
-    while data := source.read(CHUNK_BYTES):
+    """A transaction per chunk, so that other writers get a turn."""
+    blob_id, digest, position = None, hashlib.sha256(), 0
+    while (data := source.read(CHUNK_BYTES)) or blob_id is None:
         digest.update(data)
         stored = zstandard.compress(data) if compress else data
         position += 1
         with database.write() as session:
+            if blob_id is None:
+                created = insert(BlobRecord).values(compressed=compress).returning(BlobRecord.id)
+                blob_id = session.execute(created).scalar_one()
             session.add(ChunkRecord(blob_id=blob_id, position=position, data=stored))
-            session.execute(touch.values(chunks=position, sha256=digest.hexdigest()))
+            progress = {"chunks": position, "sha256": digest.hexdigest(), "written_at": now()}
+            session.execute(update(BlobRecord).filter_by(id=blob_id).values(progress))
     return blob_id
 
 

@@ -19,7 +19,7 @@ from benchmarks.survey.shapes import SHAPES
 
 CROWD = "crowd"
 _WARM_UP_ROWS = 300
-_REPEAT_SECONDS = 0.6
+_REPEAT_SECONDS = 0.3
 
 
 class Timing(NamedTuple):
@@ -69,11 +69,13 @@ def main(
     for name in shape or [*SHAPES, CROWD]:
         small, large = (_measured(name, size, only, baselines, limit) for size in (1, 10))
         for call, timing in large.items():
-            if isinstance(timing, Timing) and isinstance(smaller := small[call], Timing):
+            if isinstance(timing, Refused):
+                row(name, call, f"{timing}"[:150])
+            elif isinstance(smaller := small[call], Refused):
+                row(name, call, f"At the smaller size, {smaller}"[:150])
+            else:
                 lines.append(Line(name, call, smaller, timing))
                 lines[-1].show()
-            else:
-                row(name, call, f"{small[call] if isinstance(timing, Timing) else timing}"[:150])
     for title, ranked in {
         "Behind the baseline at the larger size, by seconds lost": sorted(
             (line for line in lines if line.lead < 1),
@@ -112,11 +114,12 @@ def _calls(server: Server, name: str, size: int, only: str) -> Iterator[Call]:
 
     if name == CROWD:
         return chosen(crowded(server, 1_000 * size))
-    for call in chosen(Calls(server, SHAPES["census"].table("census", _WARM_UP_ROWS), False)):
+    census = SHAPES["census"]
+    for call in chosen(Calls(server, census.table("census", _WARM_UP_ROWS), census)):
         with suppress(Refused):
             call.ours()  # loads the kernels and the libraries
     shape = SHAPES[name]
-    return chosen(Calls(server, shape.table(name, shape.rows * size), shape.is_real))
+    return chosen(Calls(server, shape.table(name, shape.rows * size), shape))
 
 
 def _time(server: Server, call: Call, baselines: bool, is_first: bool) -> Timing:
@@ -126,8 +129,6 @@ def _time(server: Server, call: Call, baselines: bool, is_first: bool) -> Timing
         before, seconds = peak.total, _best(call.ours)
     if not (baselines and call.baseline):
         return Timing(seconds, peak.total - before, None)
-    if not call.name.startswith("train"):
-        call.baseline()
     return Timing(seconds, peak.total - before, _best(call.baseline))
 
 

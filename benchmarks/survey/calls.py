@@ -10,7 +10,7 @@ import polars as pl
 from benchmarks.server import Server
 from benchmarks.survey.forms import FORMS, read_tensors, tensors, written
 from benchmarks.survey.peers import SERVED_ROUNDS, Peers, plain_chart
-from benchmarks.survey.shapes import TARGET
+from benchmarks.survey.shapes import TARGET, Shape
 from benchmarks.tables import BenchmarkTable
 
 METHODS = ("cart", "ctree", "forest", "boosting", "linear", "elastic_net", "rulefit")
@@ -41,16 +41,16 @@ class Call(NamedTuple):
 
 
 class Calls:
-    """Bodies and models are made when a call first needs them; a run before timing does that."""
+    """Bodies and models are made when a call first needs them, so run each once before timing."""
 
-    def __init__(self, server: Server, table: BenchmarkTable, every_validation: bool) -> None:
-        self._server, self._table, self._every_validation = server, table, every_validation
+    def __init__(self, server: Server, table: BenchmarkTable, shape: Shape) -> None:
+        self._server, self._table, self._shape = server, table, shape
         self._frame = pl.read_parquet(table.parquet())
         self._peers = Peers(self._frame)
         self._features = self._frame.drop(TARGET)
         self._model = cache(self._train_once)
         server.upload(table)
-        if every_validation:
+        if shape.every_validation:
             self._upload("test", self._frame.sample(fraction=0.3, seed=0))
             self._upload("folded", self._frame.with_columns(fold=np.arange(len(self._frame)) % 3))
             self._upload("few", self._frame.head(_LEFT_OUT_ROWS))
@@ -73,7 +73,7 @@ class Calls:
     def _jobs(self) -> Iterator[Call]:
         for method in METHODS:
             yield self._job(f"train {method}", method, _DEFAULT_FITS.get(method, 11))
-            if not self._every_validation:
+            if not self._shape.every_validation:
                 continue
             for name, (validation, fits) in VALIDATIONS.items():
                 fits = 11 if fits == 1 and method in _TUNED_BY_FOLDS else fits
@@ -100,6 +100,7 @@ class Calls:
 
     def _predictions(self) -> Iterator[Call]:
         peers, rows = self._peers, self._features
+        peers.predict(rows.head(1))  # fits their model
         for name, (media_type, write) in _REPLIES.items():
             body, read = cache(partial(FORMS[name].write, rows)), FORMS[name].read
             yield Call(
@@ -183,7 +184,11 @@ class Calls:
                 yield Call(f"plot {name}", ours, plain_chart)
 
     def _train(self, method: str, model: str = "trained", **request: Any) -> None:
-        learner = _SERVED if method == "served" else {"method": method}
+        learner: dict[str, Any] = {"method": method}
+        if method == "served":
+            learner = _SERVED
+        elif method == "boosting" and self._shape.rounds:
+            learner = _SERVED | {"trees": self._shape.rounds}
         table = {"dataset": self._table.name, "target": TARGET}
         self._server.job("/v1/jobs", table | request | {"model": model, "learner": learner})
 

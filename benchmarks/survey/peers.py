@@ -20,7 +20,7 @@ from benchmarks.survey.shapes import TARGET
 from service.machine import usable_cpus
 
 THREADS = usable_cpus()
-SERVED_ROUNDS = 50
+SERVED_ROUNDS = 20
 
 warnings.simplefilter("ignore")
 
@@ -49,8 +49,9 @@ class Peers:
 
     def fit(self, method: str, report: dict[str, Any], fits: int) -> None:
         """As many fits as our job needs for its validation, of the size that its report shows."""
-        if method == "boosting":  # once to find where to stop, and once on all the rows
-            for _ in range(2 * fits):
+        if method == "boosting":
+            stopped_early = report["loss_curve"][0]["held_out"] is not None  # which takes a fit
+            for _ in range(fits * (1 + stopped_early)):
                 self._boost(report["trees"] // (len(self.classes) if self.classes[2:] else 1))
         elif method == "forest":
             kind = ensemble.RandomForestClassifier

@@ -15,7 +15,8 @@ TARGET = "y"
 class Shape(NamedTuple):
     make: Callable[[int], pl.DataFrame]
     rows: int  # of the smaller size; the larger has ten times as many
-    is_real: bool = False
+    every_validation: bool = False
+    rounds: int | None = None  # of boosting, where early stopping would take minutes on both sides
 
     def table(self, name: str, rows: int) -> BenchmarkTable:
         return BenchmarkTable(f"survey-{name}-{rows}", TARGET, partial(self.make, rows))
@@ -81,11 +82,11 @@ def ties(rows: int) -> pl.DataFrame:
 
 
 SHAPES = {
-    "loans": Shape(loans, 1_000, is_real=True),
-    "census": Shape(census, 25_000, is_real=True),
-    "columns": Shape(columns, 200),
-    "classes": Shape(classes, 2_000),
-    "levels": Shape(levels, 20_000),
+    "loans": Shape(loans, 1_000, every_validation=True),
+    "census": Shape(census, 25_000),
+    "columns": Shape(columns, 200, rounds=10),
+    "classes": Shape(classes, 2_000, rounds=20),
+    "levels": Shape(levels, 20_000, rounds=100),
     "missing": Shape(missing, 10_000),
     "sorted": Shape(sorted_rows, 10_000),
     "ties": Shape(ties, 10_000),
