@@ -20,6 +20,7 @@ from benchmarks.tables import BenchmarkTable
 
 READY_TIMEOUT_SECONDS = 120
 SAMPLE_SECONDS = 0.02
+_SAMPLES_PER_SEARCH = 15
 
 
 class Refused(Exception):
@@ -113,6 +114,8 @@ class PeakMemory:
 
     root: psutil.Process
     total: int = 0
+    _samples: int = 0
+    _family: list[psutil.Process] = field(default_factory=list)
     _peaks: dict[int, int] = field(default_factory=dict)
     _first_cpu: dict[int, float] = field(default_factory=dict)
     _cpu_used: dict[int, float] = field(default_factory=dict)
@@ -123,8 +126,10 @@ class PeakMemory:
         return self._peaks[max(self._cpu_used, key=self._cpu_used.__getitem__)]
 
     def sample(self) -> None:
-        total = 0
-        for process in [self.root, *self.root.children(recursive=True)]:
+        if self._samples % _SAMPLES_PER_SEARCH == 0:  # which would take time from the server
+            self._family = [self.root, *self.root.children(recursive=True)]
+        total, self._samples = 0, self._samples + 1
+        for process in self._family:
             with suppress(psutil.NoSuchProcess):
                 pid, size, cpu = process.pid, process.memory_info().rss, process.cpu_times().user
                 total += size

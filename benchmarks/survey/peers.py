@@ -50,8 +50,9 @@ class Peers:
     def fit(self, method: str, report: dict[str, Any], fits: int) -> None:
         """As many fits as our job needs for its validation, of the size that its report shows."""
         if method == "boosting":
-            stopped_early = report["loss_curve"][0]["held_out"] is not None  # which takes a fit
-            for _ in range(fits * (1 + stopped_early)):
+            stopping = 5 if len(self._values) <= 10_000 else 1  # the fits that find where to stop
+            stopped_early = report["loss_curve"][0]["held_out"] is not None
+            for _ in range(fits * (1 + stopping * stopped_early)):
                 self._boost(report["trees"] // (len(self.classes) if self.classes[2:] else 1))
         elif method == "forest":
             kind = ensemble.RandomForestClassifier

@@ -18,7 +18,7 @@ from service.jobs.schemas import Job
 from service.models.store import Published
 from service.records import JobRecord
 
-# Between looks: a tenth of the time since a job changed or was first awaited, within these bounds.
+# Between looks: a tenth of the time since a caller began to wait, within these bounds.
 _LEAST_SECONDS, _MOST_SECONDS = 0.004, 0.05
 
 
@@ -28,7 +28,7 @@ class JobWatcher:
         self._database, self._on_new_version = database, on_new_version
         self._waiting: dict[asyncio.Future[Job], Job] = {}
         self._looking: asyncio.Task[None] | None = None
-        self._closed, self._last_news = False, 0.0
+        self._closed, self._last_arrival = False, 0.0
 
     def close(self) -> None:
         """Let everyone who waits go, with their job as it stands."""
@@ -43,6 +43,7 @@ class JobWatcher:
 
     async def wait(self, job: Job, seconds: float) -> Job:
         """The job when it has ended or the time is up."""
+        self._last_arrival = time.monotonic() if seconds else self._last_arrival
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while seconds and not (job.has_ended or self._closed):
@@ -57,7 +58,7 @@ class JobWatcher:
 
     async def _next_change(self, job: Job) -> Job:
         change: asyncio.Future[Job] = asyncio.Future()
-        self._waiting[change], self._last_news = job, time.monotonic()
+        self._waiting[change] = job
         if self._looking is None or self._looking.done():
             self._looking = asyncio.create_task(self._keep_looking())
         try:
@@ -74,8 +75,8 @@ class JobWatcher:
             for change, job in waiting.items():
                 if not change.done() and (job.id in changed or self._closed):
                     change.set_result(changed.get(job.id, job))
-            quiet = time.monotonic() - self._last_news
-            await asyncio.sleep(min(max(quiet / 10, _LEAST_SECONDS), _MOST_SECONDS))
+            waited = time.monotonic() - self._last_arrival
+            await asyncio.sleep(min(max(waited / 10, _LEAST_SECONDS), _MOST_SECONDS))
 
     def _changed(self, jobs: Collection[Job]) -> dict[str, Job]:
         statement = select(*_STATUS).where(JobRecord.id.in_({job.id for job in jobs}))
