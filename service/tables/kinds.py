@@ -62,7 +62,8 @@ def judge(cells: pl.Series, markers: Markers) -> Verdict:
 def _has_codes(cells: pl.Series, numbers: Floats) -> bool:
     if not all((part == np.trunc(part)).all() for part in (numbers[:100], numbers)):
         return False
-    count = cells.filter(cells.str.starts_with("0")).str.contains(f"^{CODE}$").sum()
+    suspects = cells.filter(cells.str.starts_with("0"))
+    count = suspects.str.contains(f"^{CODE}$").sum() if (suspects != "0").any() else 0
     if not count or count > _STRAY_CODES * len(numbers):
         return bool(count)
     # Few postcodes may begin with a zero, but all are as long as those that do.

@@ -158,7 +158,10 @@ def _describe_values(
     if column.kind == "numeric" and is_text and not (len(bad) or column.quoted):
         cells = _as_numbers(column, cells, values)
     if column.distinct <= most_levels:
-        valid = (cells if len(ordered) == len(cells) else cells.filter(is_valid)).unique()
+        if cells.dtype.is_numeric() and max(-(column.min or 0), column.max or 0) < 2**53:
+            valid = pl.Series(ordered[is_new])
+        else:
+            valid = (cells if len(ordered) == len(cells) else cells.filter(is_valid)).unique()
         column.levels = [*levels_of(valid, reader.markers, quoted=column.quoted).counts]
     return cells
 

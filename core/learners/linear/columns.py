@@ -13,6 +13,7 @@ from core.arrays import Floats, Longs
 from core.learners.linear.design import Design
 
 _BLOCK_ROWS = 8192
+_REFLECTED_ROWS = 512  # at a time, so that they stay in the cache
 _KEPT_CELLS = 2**25  # a larger matrix is made again for each pass
 # Cross-products square the condition number. Below this eigenvalue they lose too many digits.
 _WELL_CONDITIONED = 1e-7
@@ -71,8 +72,11 @@ class Columns:
             if np.linalg.eigvalsh(cosines)[0] > _WELL_CONDITIONED:
                 return np.asarray(np.linalg.cholesky(cosines).T * lengths)
         triangle = np.diag(np.sqrt(ridge))
+        size = max(_REFLECTED_ROWS, 4 * len(triangle))
         for block in self._weighted(roots):
-            triangle = np.asarray(np.linalg.qr(np.hstack([triangle.T, block]).T, mode="r"))
+            for low in range(0, block.shape[1], size):
+                stacked = np.hstack([triangle.T, block[:, low : low + size]]).T
+                triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
         return triangle
 
     def _weighted(self, roots: Floats) -> Iterator[Floats]:
