@@ -1,10 +1,12 @@
 """Holding a large file compactly while it is read: as text, every cell takes 16 bytes or more.
 
-The first block chooses the columns of plain numbers, and those of text that repeats. A cell that
-is no plain number is set aside; if any is more than a missing marker, its column is text again.
+The first block chooses the columns of plain numbers, and those of text that repeats. A column in
+which any cell is more than a number or a missing marker stays text, since 1.10 may then not be 1.1.
+If that shows only in a later block, the file must be read again.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Set
 
 import polars as pl
 
@@ -21,7 +23,7 @@ _WHOLE = r"^-?(0|[1-9][0-9]*)$"
 
 
 class Compactor:
-    def __init__(self, first: pl.DataFrame, markers: Markers) -> None:
+    def __init__(self, first: pl.DataFrame, markers: Markers, as_text: Set[str]) -> None:
         self._markers = markers
         sample = first.drop(LINE).head(_SAMPLE_ROWS)
         cells = pl.concat(sample.get_columns())  # together, since a query per column is slow
@@ -35,7 +37,7 @@ class Compactor:
             for name, some, most, count in zip(
                 sample.columns, decimals, wholes, present, strict=True
             )
-            if some > 0.1 * count or most > 0.5 * count
+            if name not in as_text and (some > 0.1 * count or most > 0.5 * count)
         }
         distinct = first.drop(LINE, *self._types).select(pl.all().n_unique())
         self._repeating = [
@@ -43,19 +45,22 @@ class Compactor:
             for count in distinct
             if count.item() < first.height / _REPEATS
         ]
-        self._aside: defaultdict[str, list[pl.DataFrame]] = defaultdict(list)
+        self._has_begun = False
+        self.found: defaultdict[str, Counter[str]] = defaultdict(Counter)  # markers, by column
+        self.mistaken: set[str] = set()  # text, of which earlier blocks were made numbers
 
     @property
     def plain_so_far(self) -> dict[str, pl.DataType]:
         """The columns that have held nothing but plain numbers."""
-        return {name: dtype for name, dtype in self._types.items() if name not in self._aside}
+        return {name: dtype for name, dtype in self._types.items() if name not in self.found}
 
     def compact(self, frame: pl.DataFrame) -> pl.DataFrame:
         if self._repeating:
             frame = frame.with_columns(self._repeating)
-        return pl.DataFrame([self._as_numbers(cells, frame) for cells in frame])
+        columns, self._has_begun = [*map(self._as_numbers, frame)], True
+        return pl.DataFrame(columns)
 
-    def _as_numbers(self, cells: pl.Series, frame: pl.DataFrame) -> pl.Series:
+    def _as_numbers(self, cells: pl.Series) -> pl.Series:
         if cells.dtype != pl.String or (dtype := self._types.get(cells.name)) is None:
             return cells
         numbers = cells.cast(dtype, strict=False)
@@ -63,21 +68,13 @@ class Compactor:
             numbers = numbers.set(cells.str.contains(f"^{CODE}$").fill_null(False), None)
         elif not are_exact(numbers):
             numbers = numbers.set(~(numbers.abs() < 2**53).fill_null(True), None)
-        if numbers.null_count() > cells.null_count():
-            aside = pl.DataFrame({LINE: frame[LINE], "text": cells})
-            self._aside[cells.name].append(aside.filter(numbers.is_null()).drop_nulls())
-        return numbers
-
-    def restore(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, MarkerCounts]]:
-        """Also the markers of the columns that stay numbers."""
-        markers, texts = {}, []
-        for name, parts in self._aside.items():
-            lines, cells = pl.concat(parts).sort(LINE).get_columns()
-            if cells.is_in(self._markers.texts).all():
-                markers[name] = dict(sorted(cells.value_counts().iter_rows()))
-            else:
-                text = frame[name].cast(pl.String)
-                is_aside = frame[LINE].is_in(lines.implode())
-                position = (is_aside.cum_sum().cast(pl.Int64) - 1).clip(0)
-                texts.append(cells.gather(position).zip_with(is_aside, text).alias(name))
-        return frame.with_columns(texts), markers
+        if numbers.null_count() == cells.null_count():
+            return numbers
+        others = cells.filter(numbers.is_null()).drop_nulls()
+        if others.is_in(self._markers.texts).all():
+            self.found[cells.name].update(dict(others.alias("cell").value_counts().iter_rows()))
+            return numbers
+        del self._types[cells.name]
+        if self._has_begun:
+            self.mistaken.add(cells.name)
+        return cells

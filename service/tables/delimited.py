@@ -8,7 +8,7 @@ import io
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import NamedTuple
@@ -55,9 +55,13 @@ class Delimited(NamedTuple):
 
 
 def read_delimited(
-    text: Text, separator: str | None, header_line: int | None, markers: Markers | None
+    text: Text,
+    separator: str | None,
+    header_line: int | None,
+    markers: Markers | None,
+    as_text: Set[str] = frozenset(),
 ) -> Delimited:
-    """With `markers`, the plain numbers of a large file need not stay text."""
+    """With `markers`, the plain numbers of a large file need not stay text, but `as_text` do."""
     block = text.block(0)  # short, since it is read as text, and alone
     if b"\n" not in block:
         raise InvalidInput(
@@ -74,7 +78,7 @@ def read_delimited(
     first = [*parse_block(block, line, dialect)]
     compactor = None
     if markers and first[0].frame.height and len(block) > _COMPACT_BYTES:
-        compactor = Compactor(first[0].frame, markers)
+        compactor = Compactor(first[0].frame, markers, as_text)
     later = _later_parts(text, line + count_of(block, "\n"), head, dialect, compactor)
     for part in chain(first, later):
         frames.append(compactor.compact(part.frame) if compactor else part.frame)
@@ -82,10 +86,12 @@ def read_delimited(
         blank_rows += part.blank_rows
         if len(uneven) > EDGE_ROWS and sum(not is_comment(row) for row in uneven) > EDGE_ROWS:
             _refuse_uneven(uneven, head, dialect)
-    frame, found = pl.concat(frames, rechunk=False), dict[str, MarkerCounts]()
+    if compactor and compactor.mistaken:
+        frames.clear()
+        text.rewind()
+        return read_delimited(text, separator, header_line, markers, as_text | compactor.mistaken)
+    frame, found = pl.concat(frames, rechunk=False), compactor.found if compactor else {}
     frames.clear()
-    if compactor:
-        frame, found = compactor.restore(frame)
     frame, repeats = _without_headers(frame, head.names)
     frame, notes = _without_notes(frame, uneven, width)
     uneven = [row for row in uneven if not notes or row.line < notes[0].line]
@@ -96,7 +102,7 @@ def read_delimited(
         notices.append(Notice(code="rows_skipped", detail=f"Blank rows skipped: {blank_rows:,}."))
     lines = frame.drop_in_place(LINE)
     span = head.line, lines[-1] if len(lines) else head.line
-    counts = [found.get(name, {}) for name in frame.columns]
+    counts = [dict(sorted(found.get(name, {}).items())) for name in frame.columns]
     return Delimited(head.names, frame, notices, dialect.separator, span, counts)
 
 

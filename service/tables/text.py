@@ -35,8 +35,12 @@ class Text:
         except (LookupError, ValueError):
             detail = f"No encoding is called {shown(encoding)}; try utf-8, cp1250 or shift_jis."
             raise InvalidInput(detail, "/encoding") from None
-        self._unread = self._decoded(PIECE_BYTES, 0).removeprefix(codecs.BOM_UTF8)
+        self.rewind()
         self.start = self._unread[:1024].decode(errors="ignore")
+
+    def rewind(self) -> None:
+        self._stream.seek(0)
+        self._unread = self._decoded(PIECE_BYTES, 0).removeprefix(codecs.BOM_UTF8)
 
     def whole(self, most: int) -> bytes:
         """The text, or more than `most` bytes of it."""

@@ -54,7 +54,7 @@ def test_a_late_line_means_the_same(late, monkeypatch):
             "day": random.choice(["2024-01-31", "2024-02-01"], ROWS),
         }
     )
-    data = (frame.write_csv() + LATE[late]).encode()
+    data = (frame.write_csv(float_precision=2) + LATE[late]).encode()
     text_types, *as_text = taken_in(data)
     monkeypatch.setattr(delimited, "_COMPACT_BYTES", 100)
     monkeypatch.setattr(delimited, "_BLOCK_LENGTH", 20_000)
