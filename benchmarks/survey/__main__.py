@@ -123,7 +123,8 @@ def _calls(server: Server, name: str, size: int, only: str) -> Iterator[Call]:
 
 
 def _time(server: Server, call: Call, baselines: bool, is_first: bool) -> Timing:
-    if is_first or not call.name.startswith(("train", "comparison")):
+    is_job, is_variant = call.name.startswith(("train", "comparison")), "," in call.name
+    if not is_job or (is_first and not is_variant):
         call.ours()  # makes its body or its model, and compiles what this shape needs
     with peak_memory(server) as peak:
         before, seconds = peak.total, _best(call.ours)
