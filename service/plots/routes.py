@@ -19,6 +19,11 @@ router = APIRouter(prefix="/v1/models/{ref}", tags=["models"])
 
 SVG = "image/svg+xml"
 
+# Client generators know the second type, and not the first.
+_FILE = {
+    media_type: {"schema": {"type": "string", "format": "binary"}}
+    for media_type in (SVG, "application/octet-stream")
+}
 _SVG_HEADERS = {
     # Colour scales and fine grids are embedded images.
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
@@ -69,7 +74,7 @@ def get_plot_numbers(name: str, subject_with: SubjectMaker, options: PlotOptions
     "/plots/{name}.svg",
     dependencies=_IN_TURN,
     response_class=Response,
-    responses={200: {"content": {SVG: {"schema": {"type": "string", "format": "binary"}}}}},
+    responses={200: {"content": _FILE}},
 )
 def get_plot(name: str, subject_with: SubjectMaker, options: PlotOptionsDep) -> Response:
     """Draw a plot as SVG."""
