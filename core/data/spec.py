@@ -76,8 +76,10 @@ class Target:
 
 def spec_fields(spec: Feature | Target) -> dict[str, Any]:
     """As JSON holds it: without a notation that says nothing."""
-    fields = {name: value for name, value in vars(spec).items() if name != "notation"}
-    return fields if spec.notation == PLAIN else fields | {"notation": asdict(spec.notation)}
+    fields = asdict(spec)
+    if spec.notation == PLAIN:
+        del fields["notation"]
+    return fields
 
 
 def date_text(seconds: float) -> str:

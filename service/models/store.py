@@ -5,7 +5,7 @@ turns, and it tells other processes to look again at what references mean.
 """
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from io import BytesIO
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,6 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from core.data.spec import spec_fields
 from service import blobs
 from service.database import Database
 from service.errors import Conflict, InvalidInput, NotFound
@@ -57,7 +56,7 @@ def stage(database: Database, trained: "Trained", request: Json | None) -> Stage
     return StagedVersion(
         method=model.method,
         task=model.target.task,
-        spec={"target": spec_fields(model.target), "features": [*map(spec_fields, model.features)]},
+        spec={"target": asdict(model.target), "features": [*map(asdict, model.features)]},
         request=request,
         report=trained.report.model_dump(mode="json"),
         sha256=hashlib.sha256(trained.document).hexdigest(),
